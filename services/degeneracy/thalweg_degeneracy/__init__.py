@@ -1,0 +1,1 @@
+"""Degeneracies of a posterior, found as equations."""

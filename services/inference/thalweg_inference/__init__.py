@@ -1,0 +1,1 @@
+"""Neural estimators that marginalise over baryonic effects."""

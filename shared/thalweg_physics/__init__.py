@@ -1,0 +1,1 @@
+"""Toy cosmological models, their likelihoods and exact posteriors, and Fisher-matrix algebra."""

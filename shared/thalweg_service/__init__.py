@@ -1,0 +1,1 @@
+"""What both services need: jobs, stored files, settings, the token, errors and limits."""
