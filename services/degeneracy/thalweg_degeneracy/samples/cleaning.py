@@ -1,0 +1,145 @@
+"""From draws to samples that can be analysed, with a note for everything dropped or assumed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from thalweg_degeneracy.samples.bookkeeping import is_bookkeeping
+from thalweg_degeneracy.samples.diagnostics import kish_size
+from thalweg_degeneracy.samples.limits import MAX_NAME_LENGTH, MIN_EFFECTIVE_SAMPLES, check_size
+from thalweg_degeneracy.samples.record import Draws, Floats, Order, Parameter, Samples, chain_slices, listed
+from thalweg_service.errors import InvalidInputError
+
+Mask = NDArray[np.bool_]
+
+# A column that lacks more of the weight than this is dropped itself, since dropping its rows would bias the others.
+MOST_MISSING_WEIGHT = 0.05
+
+
+def from_arrays(values: ArrayLike, names: Sequence[str], weights: ArrayLike | None = None) -> Samples:
+    """Clean a table with a row a sample and a column a parameter, as an upload is cleaned."""
+    return clean(
+        Draws(
+            values=np.asarray(values, dtype=float),
+            parameters=tuple(Parameter(name) for name in names),
+            weights=None if weights is None else np.asarray(weights, dtype=float),
+        )
+    )
+
+
+def clean(draws: Draws) -> Samples:
+    _check_shape(draws)
+    _check_names(draws.names)
+    weights = _checked_weights(draws)
+    notes = list(draws.notes)
+    rows = weights > 0
+    if not rows.all():
+        notes.append(f"Dropped {np.count_nonzero(~rows):,} rows of zero weight.")
+    parameters = [
+        replace(parameter, bookkeeping=parameter.bookkeeping or is_bookkeeping(parameter.name, column))
+        for parameter, column in zip(draws.parameters, draws.values.T, strict=True)
+    ]
+    columns, rows = _without_gaps(draws.values, weights, parameters, rows, notes)
+    _check_weight_is_spread(weights, rows)
+    values, parameters = _varying_columns(draws.values, parameters, columns, rows, notes)
+    if bookkeeping := [parameter.name for parameter in parameters if parameter.bookkeeping]:
+        notes.append(f"Sampler bookkeeping, analysed only if asked for: {listed(bookkeeping)}.")
+    if len(parameters) - len(bookkeeping) < 2:
+        raise InvalidInputError(" ".join(["A relation needs at least two parameters that vary.", *notes]))
+    kept = [int(np.count_nonzero(rows[chain])) for chain in chain_slices(draws.chain_lengths or (len(rows),))]
+    chain_lengths = () if draws.order is Order.INDEPENDENT else tuple(filter(None, kept))
+    return Samples(values, weights[rows], tuple(parameters), chain_lengths, tuple(notes))
+
+
+def _check_shape(draws: Draws) -> None:
+    if draws.values.size == 0:
+        raise InvalidInputError("There are no samples.")
+    if draws.values.ndim != 2:
+        raise InvalidInputError(f"Samples need a row each and a column a parameter, not shape {draws.values.shape}.")
+    rows, columns = draws.values.shape
+    check_size(rows, columns)
+    if len(draws.parameters) != columns:
+        raise InvalidInputError(f"There are {len(draws.parameters)} names for {columns} columns.")
+    if draws.weights is not None and draws.weights.shape != (rows,):
+        raise InvalidInputError(f"There are {draws.weights.size} weights for {rows} rows.")
+
+
+def _check_names(names: Sequence[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InvalidInputError(f"More than one column is named {listed(repeated)}.")
+    for number, name in enumerate(names, start=1):
+        if not name.strip() or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            raise InvalidInputError(f"The name of column {number} must be 1 to {MAX_NAME_LENGTH} printable characters.")
+
+
+def _checked_weights(draws: Draws) -> Floats:
+    if draws.weights is None:
+        return np.ones(len(draws.values))
+    unusable = ~np.isfinite(draws.weights) | (draws.weights < 0)
+    if unusable.any():
+        row = int(unusable.argmax())
+        raise InvalidInputError(
+            f"Row {row + 1} has weight {draws.weights[row]}. Weights must be finite, and 0 or more."
+        )
+    largest = draws.weights.max()
+    if largest == 0:
+        raise InvalidInputError("Every weight is zero.")
+    return draws.weights if 1e-30 < largest < 1e30 else draws.weights / largest
+
+
+def _without_gaps(
+    values: Floats, weights: Floats, parameters: Sequence[Parameter], rows: Mask, notes: list[str]
+) -> tuple[list[int], Mask]:
+    """The columns and rows that are left once NaN and infinite cells are gone. Bookkeeping never costs a row."""
+    columns, dropped, complete = [], [], rows.copy()
+    tolerated = MOST_MISSING_WEIGHT * weights.sum(where=rows)
+    for i, parameter in enumerate(parameters):
+        gaps = rows & ~np.isfinite(values[:, i])
+        if not gaps.any():
+            columns.append(i)
+        elif parameter.bookkeeping or weights.sum(where=gaps) > tolerated:
+            dropped.append(parameter.name)
+        else:
+            columns.append(i)
+            complete &= ~gaps
+    if dropped:
+        notes.append(f"Set aside for NaN or infinite values: {listed(dropped)}.")
+    if incomplete := np.count_nonzero(rows & ~complete):
+        notes.append(f"Dropped {incomplete:,} rows with a NaN or infinite value.")
+    return columns, complete
+
+
+def _check_weight_is_spread(weights: Floats, rows: Mask) -> None:
+    count = np.count_nonzero(rows)
+    if count < MIN_EFFECTIVE_SAMPLES:
+        raise InvalidInputError(f"Only {count} rows can be used, and at least {MIN_EFFECTIVE_SAMPLES} are needed.")
+    kept = weights * rows
+    if (size := kish_size(kept)) < MIN_EFFECTIVE_SAMPLES:
+        raise InvalidInputError(
+            f"The effective sample size is {size:.1f}, and at least {MIN_EFFECTIVE_SAMPLES} is needed: "
+            f"row {kept.argmax() + 1} holds {kept.max() / kept.sum():.1%} of the weight."
+        )
+
+
+def _varying_columns(
+    values: Floats, parameters: Sequence[Parameter], columns: Sequence[int], rows: Mask, notes: list[str]
+) -> tuple[Floats, list[Parameter]]:
+    """One copy of the kept rows, stored a column at a time, without the columns that are constant to rounding."""
+    kept = np.empty((len(columns), np.count_nonzero(rows)))
+    selection = slice(None) if rows.all() else rows
+    varying: list[Parameter] = []
+    constant = []
+    for i in columns:
+        column = kept[len(varying)]
+        column[:] = values[:, i][selection]
+        low, high = column.min(), column.max()
+        if high / 2 - low / 2 > 4 * np.spacing(max(-low, high)):
+            varying.append(parameters[i])
+        else:
+            constant.append(parameters[i].name)
+    if constant:
+        notes.append(f"Set aside as constant: {listed(constant)}.")
+    return kept[: len(varying)].T, varying

@@ -1,0 +1,100 @@
+"""Draws as a sampler wrote them, and samples as they are analysed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from enum import Enum, auto
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thalweg_service.errors import InvalidInputError
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What is known of one column."""
+
+    name: str
+    label: str | None = None
+    """LaTeX, without dollar signs. It is the user's text, and may not be valid."""
+    lower: float | None = None
+    upper: float | None = None
+    period: float | None = None
+    derived: bool = False
+    bookkeeping: bool = False
+    """Written by the sampler about itself, such as a log-likelihood: analysed only when asked for."""
+
+
+class Order(Enum):
+    """What the order of the rows means."""
+
+    MARKOV = auto()
+    INDEPENDENT = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Rows before any cleaning, with chains laid end to end."""
+
+    values: Floats
+    parameters: tuple[Parameter, ...]
+    weights: Floats | None = None
+    chain_lengths: tuple[int, ...] = ()
+    """Empty stands for one chain."""
+    order: Order = Order.UNKNOWN
+    log_posterior: Floats | None = None
+    burn_in_removed: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters)
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Finite values in columns that vary, with positive weights, and chains laid end to end."""
+
+    values: Floats
+    weights: Floats
+    """Only their ratios have meaning."""
+    parameters: tuple[Parameter, ...]
+    chain_lengths: tuple[int, ...]
+    """Empty where the rows are independent draws, such as nested samples."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters)
+
+    def select(self, names: Sequence[str] | None = None) -> Self:
+        """The named columns, or else all but the sampler's bookkeeping."""
+        if names is None:
+            names = [parameter.name for parameter in self.parameters if not parameter.bookkeeping]
+        columns = [column_index(self.names, name) for name in names]
+        return replace(self, values=self.values[:, columns], parameters=tuple(self.parameters[i] for i in columns))
+
+
+def column_index(names: Sequence[str], name: str) -> int:
+    if name not in names:
+        nearest = get_close_matches(name, names, cutoff=0.3) or names
+        raise InvalidInputError(f"There is no column {name!r}. The nearest names are {listed(nearest)}.")
+    return names.index(name)
+
+
+def listed(names: Sequence[str], most: int = 40) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def chain_slices(chain_lengths: Sequence[int]) -> list[slice]:
+    ends = np.cumsum(chain_lengths).tolist()
+    return [slice(end - length, end) for end, length in zip(ends, chain_lengths, strict=True)]
