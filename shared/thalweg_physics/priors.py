@@ -1,0 +1,71 @@
+"""Uniform priors on named parameters."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from torch import Tensor
+
+
+class Options(BaseModel):
+    """Immutable and hashable, and strict enough to be part of a request."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
+    low, high = ends
+    # Simulations are in single precision, which cannot tell the values in a narrower range apart.
+    if high - low < 1e-4 * max(abs(low), abs(high), 1e-3):
+        raise ValueError(f"a prior is [low, high], with high above low by at least 0.01%; got [{low}, {high}]")
+    return ends
+
+
+_Amplitude = Annotated[float, Field(ge=1e-6, le=1e6)]
+_Slope = Annotated[float, Field(ge=-3, le=3)]
+_Jump = Annotated[float, Field(ge=0.01, le=100)]
+_Width = Annotated[float, Field(ge=0.01, le=1.5)]
+
+AmplitudeRange = Annotated[tuple[_Amplitude, _Amplitude], AfterValidator(_ordered)]
+SlopeRange = Annotated[tuple[_Slope, _Slope], AfterValidator(_ordered)]
+JumpRange = Annotated[tuple[_Jump, _Jump], AfterValidator(_ordered)]
+WidthRange = Annotated[tuple[_Width, _Width], AfterValidator(_ordered)]
+
+
+@dataclass(frozen=True)
+class Box:
+    """Independent uniform distributions, one for each name."""
+
+    names: tuple[str, ...]
+    ranges: tuple[tuple[float, float], ...]
+
+    @property
+    def low(self) -> NDArray[np.float64]:
+        return np.array(self.ranges)[:, 0]
+
+    @property
+    def high(self) -> NDArray[np.float64]:
+        return np.array(self.ranges)[:, 1]
+
+    @property
+    def centre(self) -> NDArray[np.float64]:
+        return (self.low + self.high) / 2
+
+    @property
+    def std(self) -> NDArray[np.float64]:
+        return (self.high - self.low) / 12**0.5
+
+    def sample(self, n: int, generator: torch.Generator) -> Tensor:
+        """Draw (n, parameters) in single precision, on the generator's device."""
+        low, high = _ends(self, generator.device)
+        return torch.lerp(low, high, torch.rand(n, len(self.names), generator=generator, device=generator.device))
+
+
+@lru_cache(maxsize=64)
+def _ends(box: Box, device: torch.device) -> Tensor:
+    """Kept on the device, so that a training loop copies nothing from the host."""
+    return torch.tensor(box.ranges, device=device).T.contiguous()

@@ -1,0 +1,299 @@
+"""The toy models. Each is an immutable description that can simulate itself on any device.
+
+Parameters are rows of `theta`, in the order of `param_names`, with the cosmological ones first.
+Results have the device and precision of `theta`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from functools import lru_cache
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from thalweg_physics import fourier
+from thalweg_physics.baryons import BARYON_NAMES, MULTIPLIERS, Baryons, log_power_terms
+from thalweg_physics.gamma import standard_gamma
+from thalweg_physics.priors import AmplitudeRange, Box, JumpRange, Options, SlopeRange, WidthRange
+
+FIRST_BIN = 3
+MAX_BINS = 2048
+
+
+class SpectrumPriors(Options):
+    A: AmplitudeRange = (0.1, 10.0)
+    B: SlopeRange = (-1.0, 0.0)
+    D: SlopeRange = (-0.5, 0.5)
+    r: JumpRange = (0.5, 1.5)
+
+
+class FieldPriors(Options):
+    A: AmplitudeRange = (0.8, 1.2)
+    D: SlopeRange = (-1.0, 1.0)
+    r: JumpRange = (0.7, 1.3)
+
+
+class LognormalPriors(Options):
+    A: AmplitudeRange = (0.5, 1.5)
+    S: WidthRange = (0.1, 0.8)
+
+
+class ToyModel(Options, ABC):
+    """What every simulator offers."""
+
+    priors: Options
+
+    @property
+    @abstractmethod
+    def cosmological_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def param_names(self) -> tuple[str, ...]:
+        return self.cosmological_names
+
+    @property
+    def prior(self) -> Box:
+        return Box(self.param_names, tuple(getattr(self.priors, name) for name in self.param_names))
+
+    @property
+    @abstractmethod
+    def data_shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
+        """One noisy observation for each row of `theta`."""
+
+    def draw(self, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Parameters from the prior, and an observation for each."""
+        theta = self.prior.sample(n, generator)
+        return theta, self.simulate(theta, generator)
+
+
+class PowerLawModel(ToyModel):
+    """A model whose information is all in independent measurements of a broken power law: it has a likelihood."""
+
+    baryons: Baryons = "none"
+    """`con` and `dis` change the slope to D beyond the pivot; `dis` also makes the power jump there by a factor r."""
+    k_pivot: float
+
+    @property
+    def param_names(self) -> tuple[str, ...]:
+        return self.cosmological_names + BARYON_NAMES[self.baryons]
+
+    @property
+    @abstractmethod
+    def k(self) -> NDArray[np.float64]:
+        """The wavenumber of each bin or shell, in h/Mpc."""
+
+    @property
+    @abstractmethod
+    def modes(self) -> NDArray[np.float64]:
+        """The number of modes in each. A measured power has variance 2 P² / modes."""
+
+    @property
+    def fixed_slope(self) -> float:
+        """The slope before the pivot, where B is not a parameter."""
+        return 0.0
+
+    def log_power_design(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(design, offset) in ln P = linear(theta) @ design + offset, where `linear` takes the logs of A and r."""
+        terms = log_power_terms(self.k, self.baryons, self.k_pivot)
+        return np.stack([terms[name] for name in self.param_names]), self.fixed_slope * terms["B"]
+
+    def power(self, theta: Tensor) -> Tensor:
+        """P(k) without noise, (n, len(k))."""
+        tables = _tables(self, theta.device, theta.dtype)
+        linear = torch.where(tables.is_multiplier, theta.abs().log(), theta)
+        with torch.autocast(theta.device.type, enabled=False):
+            return torch.addmm(tables.offset, linear, tables.design).exp_()
+
+    @abstractmethod
+    def noise(self, n: int, generator: torch.Generator) -> Tensor:
+        """Cosmic variance, (n, len(k)): measured over true power. It does not depend on the parameters."""
+
+    def simulate_power(self, theta: Tensor, generator: torch.Generator) -> Tensor:
+        """Distributed exactly as `measure_power(simulate(theta))`, without making a map."""
+        return self.power(theta) * self.noise(len(theta), generator)
+
+    @abstractmethod
+    def measure_power(self, data: Tensor) -> Tensor:
+        """The power of each observation at `k`, which is a sufficient statistic."""
+
+
+class SpectrumSimulator(PowerLawModel):
+    """Power spectra P = A k^B with cosmic variance."""
+
+    kind: Literal["spectrum"] = "spectrum"
+    k_max: float = Field(1.0, gt=0, le=100)
+    """The largest wavenumber, in h/Mpc."""
+    k_pivot: float = Field(0.5, ge=1e-3, le=100)
+    """Baryons act beyond this wavenumber."""
+    k_fundamental: float = Field(0.007, ge=1e-3, le=1)
+    """The width of a bin: 2π over the box size. The first bin is at three times this."""
+    priors: SpectrumPriors = SpectrumPriors()
+
+    @model_validator(mode="after")
+    def _has_bins(self) -> Self:
+        if not 2 <= self.data_shape[0] <= MAX_BINS:
+            least, most = (FIRST_BIN + 1) * self.k_fundamental, (FIRST_BIN + MAX_BINS - 1) * self.k_fundamental
+            raise ValueError(f"k_max must be between {least:.6g} and {most:.6g}, which gives 2 to {MAX_BINS} bins")
+        return self
+
+    @property
+    def cosmological_names(self) -> tuple[str, ...]:
+        return ("A", "B")
+
+    @property
+    def data_shape(self) -> tuple[int, ...]:
+        return (math.floor(self.k_max / self.k_fundamental + 1e-9) - FIRST_BIN + 1,)
+
+    @property
+    def k(self) -> NDArray[np.float64]:
+        return (FIRST_BIN + np.arange(self.data_shape[0], dtype=np.float64)) * self.k_fundamental
+
+    @property
+    def modes(self) -> NDArray[np.float64]:
+        return 4 * np.pi * (self.k / self.k_fundamental) ** 2
+
+    def noise(self, n: int, generator: torch.Generator) -> Tensor:
+        half_modes = _tables(self, generator.device, torch.float32).half_modes
+        return torch.randn(n, len(half_modes), generator=generator, device=generator.device) * half_modes.rsqrt() + 1
+
+    def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
+        return self.simulate_power(theta, generator)
+
+    def measure_power(self, data: Tensor) -> Tensor:
+        return data
+
+
+class PeriodicMap(Options):
+    """The geometry of a square periodic map."""
+
+    grid: int = Field(128, ge=8, le=512)
+    """Pixels a side."""
+    box_size: float = Field(1000.0, ge=1, le=1e5)
+    """Length of a side, in Mpc/h."""
+
+    @property
+    def data_shape(self) -> tuple[int, ...]:
+        return (self.grid, self.grid)
+
+    @property
+    def k(self) -> NDArray[np.float64]:
+        """Every distinct |k| of the grid but zero."""
+        return fourier.shells(self.grid).radius[1:] * (2 * np.pi / self.box_size)
+
+    @property
+    def pixel_area(self) -> float:
+        return (self.box_size / self.grid) ** 2
+
+    def shell_power(self, maps: Tensor) -> Tensor:
+        """P(k) of each map at `k`, (n, len(k)). Differentiable."""
+        return fourier.mean_square_in_shells(maps)[..., : len(self.k)] * self.pixel_area
+
+
+class FieldSimulator(PeriodicMap, PowerLawModel):
+    """Gaussian density fields with P = A / √k."""
+
+    kind: Literal["field"] = "field"
+    k_max: float | None = Field(None, gt=0, le=1e4)
+    """Modes beyond this wavenumber, in h/Mpc, are zero. By default the map has all that its grid can hold."""
+    k_pivot: float = Field(0.3, ge=1e-3, le=100)
+    """Baryons act beyond this wavenumber."""
+    priors: FieldPriors = FieldPriors()
+
+    @model_validator(mode="after")
+    def _has_modes(self) -> Self:
+        if len(self.k) < 3:
+            raise ValueError(f"k_max must be at least {4.001 * np.pi / self.box_size:.4g}, twice the box's frequency")
+        return self
+
+    @property
+    def cosmological_names(self) -> tuple[str, ...]:
+        return ("A",)
+
+    @property
+    def fixed_slope(self) -> float:
+        return -0.5
+
+    @property
+    def k(self) -> NDArray[np.float64]:
+        k = super().k
+        return k if self.k_max is None else k[k <= self.k_max * (1 + 1e-9)]
+
+    @property
+    def modes(self) -> NDArray[np.float64]:
+        return fourier.shells(self.grid).modes[1 : 1 + len(self.k)]
+
+    def noise(self, n: int, generator: torch.Generator) -> Tensor:
+        half_modes = _tables(self, generator.device, torch.float32).half_modes
+        return standard_gamma(half_modes, n, generator).div_(half_modes)
+
+    def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
+        amplitude = (self.power(theta) / self.pixel_area).sqrt()
+        return fourier.gaussian_field(fourier.spread_over_modes(amplitude, self.grid), generator)
+
+    def measure_power(self, data: Tensor) -> Tensor:
+        return self.shell_power(data)
+
+
+class LognormalSimulator(PeriodicMap, ToyModel):
+    """Shifted lognormal fields with P = A / k, whatever their skewness.
+
+    A map is a multiple of exp(g), less its mean. S is the standard deviation of the Gaussian field g, so the map
+    becomes Gaussian as S goes to zero. The correlations of g are solved for, so that S leaves P(k) alone.
+    """
+
+    kind: Literal["lognormal"] = "lognormal"
+    grid: int = Field(64, ge=8, le=512)
+    """Pixels a side."""
+    priors: LognormalPriors = LognormalPriors()
+
+    @property
+    def cosmological_names(self) -> tuple[str, ...]:
+        return ("A", "S")
+
+    def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
+        amplitude, width = theta.T[:, :, None, None]
+        correlation, variance = _lognormal_target(self, theta.device, theta.dtype)
+        gain = width.square().expm1()
+        log_field_power = torch.fft.rfft2((gain * correlation).log1p()).real
+        log_field = fourier.gaussian_field(log_field_power.clamp(min=0).sqrt(), generator)
+        maps = (log_field - width.square() / 2).expm1() * (amplitude * variance / gain).sqrt()
+        return maps - maps.mean((-2, -1), keepdim=True)
+
+
+Simulator = Annotated[SpectrumSimulator | FieldSimulator | LognormalSimulator, Field(discriminator="kind")]
+TractableSimulator = Annotated[SpectrumSimulator | FieldSimulator, Field(discriminator="kind")]
+"""The simulators that have a likelihood."""
+
+
+class _Tables(NamedTuple):
+    design: Tensor
+    offset: Tensor
+    half_modes: Tensor
+    is_multiplier: Tensor
+
+
+@lru_cache(maxsize=64)
+def _tables(model: PowerLawModel, device: torch.device, dtype: torch.dtype) -> _Tables:
+    """Kept on the device, so that a training loop copies nothing from the host."""
+    design, offset, half_modes = (
+        torch.tensor(table, device=device, dtype=dtype) for table in (*model.log_power_design(), model.modes / 2)
+    )
+    is_multiplier = torch.tensor([name in MULTIPLIERS for name in model.param_names], device=device)
+    return _Tables(design, offset, half_modes, is_multiplier)
+
+
+@lru_cache(maxsize=16)
+def _lognormal_target(model: LognormalSimulator, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, float]:
+    """The correlation function, as one at zero lag, and the variance of a map with A = 1."""
+    power = fourier.spread_over_modes(torch.tensor(1 / (model.k * model.pixel_area)), model.grid)
+    # No lognormal field has a mean that never varies. It is given some power here, and subtracted from each map.
+    power[0, 0] = power[0, 1]
+    covariance = torch.fft.irfft2(power, s=model.data_shape)
+    return (covariance / covariance[0, 0]).to(device, dtype), float(covariance[0, 0])
