@@ -1,0 +1,1 @@
+"""Equations as small trees: built, evaluated, differentiated, measured, parsed and printed without SymPy."""

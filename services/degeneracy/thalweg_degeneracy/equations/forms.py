@@ -1,0 +1,137 @@
+"""An equation F = c is held as F, a weighted sum of shapes. Here are its parts, its length and its plainer forms."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from thalweg_degeneracy.equations.expression import (
+    Expr,
+    column,
+    columns_of,
+    constant,
+    constants_of,
+    joined,
+    nodes,
+    number,
+    operands,
+)
+
+# Description lengths, in units of one use of a parameter.
+LENGTHS = {
+    "column": 1.0,
+    "constant": 1.5,
+    "number": 0.0,
+    "add": 0.25,
+    "mul": 0.25,
+    "pow": 0.75,
+    "log": 0.5,
+    "log10": 0.5,
+    "exp": 0.75,
+    "sin": 1.0,
+    "cos": 1.0,
+    "tanh": 1.5,
+    "atan": 2.0,
+    "abs": 1.5,
+}
+COEFFICIENT_LENGTH = 1.0
+POWER_LAW_LENGTH = 0.1
+"""All the logarithms of a power law together, as it is written with none."""
+
+
+class Term(NamedTuple):
+    coefficient: Expr
+    shape: Expr
+
+
+def weighted_sum(shapes: Iterable[Expr], coefficients: Iterable[float]) -> Expr:
+    """F, scaled so that its first coefficient is fixed at 1. The others are free."""
+    first, *rest = coefficients
+    leaves = [number(1), *(constant(float(value / first)) for value in rest)]
+    return from_terms(map(Term, leaves, shapes))
+
+
+def from_terms(parts: Iterable[Term]) -> Expr:
+    return Expr("add", tuple(Expr("mul", (term.coefficient, term.shape)) for term in parts))
+
+
+def terms(equation: Expr) -> list[Term]:
+    """The inverse of `from_terms`."""
+    return [Term(*term.args) for term in equation.args]
+
+
+def shapes_of(equation: Expr) -> list[Expr]:
+    return [term.shape for term in terms(equation)]
+
+
+def led_by(equation: Expr, lead: int) -> Expr:
+    """The same equation with term `lead` first, and so with the coefficient 1."""
+    parts = terms(equation)
+    parts.insert(0, parts.pop(lead))
+    return weighted_sum([term.shape for term in parts], [term.coefficient.value for term in parts])
+
+
+def as_equation(expr: Expr) -> Expr:
+    """Any expression as a weighted sum: numeric factors become coefficients, and terms without a column go."""
+    shapes, coefficients = zip(*_summands(expr, 1.0), strict=True)
+    return weighted_sum(shapes, coefficients)
+
+
+def is_coefficient(equation: Expr) -> list[bool]:
+    """For each free constant, whether F is linear in it."""
+    return [
+        flag
+        for term in terms(equation)
+        for flag in [True] * (term.coefficient.op == "constant") + [False] * len(constants_of(term.shape))
+    ]
+
+
+def shape_length(shape: Expr) -> float:
+    """What one more term of this shape adds to an equation's length."""
+    return COEFFICIENT_LENGTH + sum(LENGTHS[node.op] for node in nodes(shape))
+
+
+def length(equation: Expr) -> float:
+    shapes = shapes_of(equation)
+    total = sum(map(shape_length, shapes)) - COEFFICIENT_LENGTH
+    return total - len(shapes) * LENGTHS["log"] + POWER_LAW_LENGTH if is_product(equation) else total
+
+
+def is_product(equation: Expr) -> bool:
+    return all(shape.op == "log" for shape in shapes_of(equation))
+
+
+def as_product(equation: Expr) -> Expr:
+    """exp(F) for a sum of logarithms. Neighbours with the same fractional exponent share it."""
+    factors = []
+    for exponent, run in groupby(terms(equation), key=lambda term: term.coefficient):
+        bases = [term.shape.args[0] for term in run]
+        is_whole = exponent.is_numeric and float(exponent.value).is_integer()
+        factors += [base**exponent for base in (bases if is_whole else [joined("mul", bases)])]
+    return joined("mul", factors)
+
+
+def components(equation: Expr) -> dict[int, Expr] | None:
+    """For each column the g in g₁ + ... + g_k = c, or None where a term mixes columns."""
+    parts: dict[int, list[Term]] = {}
+    for term in terms(equation):
+        used = columns_of(term.shape)
+        if len(used) > 1:
+            return None
+        parts.setdefault(min(used), []).append(term)
+    return {index: from_terms(own) for index, own in parts.items()}
+
+
+def straight_line(size: int) -> list[Expr]:
+    return [column(i) for i in range(size)]
+
+
+def _summands(expr: Expr, scale: float) -> list[tuple[Expr, float]]:
+    if not columns_of(expr):
+        return []
+    if expr.op == "add":
+        return [summand for arg in expr.args for summand in _summands(arg, scale)]
+    factors = operands("mul", expr)
+    rest = [factor for factor in factors if not factor.is_numeric]
+    for factor in factors:
+        scale *= factor.value if factor.is_numeric else 1
+    return _summands(rest[0], scale) if len(rest) == 1 < len(factors) else [(joined("mul", rest), scale)]

@@ -1,0 +1,43 @@
+"""What a user may say about a search. Nothing needs to be said."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from thalweg_degeneracy.samples.limits import MAX_NAME_LENGTH
+from thalweg_service.schema import Strict
+
+MAX_PARAMETERS = 300
+MAX_COUPLING_DEPTH = 16
+
+Operator = Literal["+", "-", "*", "/", "^", "square", "cube", "sqrt", "exp", "log", "sin", "cos", "tanh", "abs"]
+
+
+class Options(Strict):
+    params: tuple[str, ...] | None = Field(default=None, min_length=2, max_length=MAX_PARAMETERS)
+    """Search these columns only. By default: all but the sampler's bookkeeping."""
+    coupling_depth: int | None = Field(default=None, ge=2, le=MAX_COUPLING_DEPTH)
+    """Look for relations among exactly this many parameters. By default the size is found."""
+    log_mode: bool = False
+    """Search in the logarithms of the positive parameters. By default each form chooses for itself."""
+    engine: Literal["builtin", "pysr"] = "builtin"
+    """What proposes equations. Whatever it proposes is scored and reported in the same way."""
+    niterations: int = Field(default=40, ge=1, le=10_000)
+    """Iterations of each PySR run. The built-in engine has no use for it."""
+    operators: tuple[Operator, ...] = Field(
+        default=("+", "-", "*", "/", "square", "cube", "exp", "log", "sin", "cos"), min_length=1, max_length=14
+    )
+    """What PySR may build equations from."""
+    max_fits: int = Field(default=30, ge=1, le=1000)
+    """The most tuples of parameters to search for an equation."""
+    ranking: Literal["sum", "min", "geometric"] = "sum"
+    """How the mutual information of its pairs ranks a tuple, when `coupling_depth` is given."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _check_params(self) -> Self:
+        if self.params and len(set(self.params)) < len(self.params):
+            raise ValueError("params names a column more than once")
+        if self.params and max(map(len, self.params)) > MAX_NAME_LENGTH:
+            raise ValueError(f"a name in params is longer than {MAX_NAME_LENGTH} characters")
+        return self
