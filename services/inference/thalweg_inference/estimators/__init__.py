@@ -1,0 +1,1 @@
+"""Neural estimators: a source of simulations goes into `training.train`, and an `Estimator` comes out."""

@@ -1,0 +1,125 @@
+"""Gradient descent that averages its weights, keeps the best of them, and knows when to stop."""
+
+import copy
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel
+from torch import Tensor, nn
+
+from thalweg_inference.estimators import checkpoints
+from thalweg_inference.estimators.network import Learner, Lesson
+from thalweg_inference.estimators.recipes import Recipe
+
+LEAST_GAIN = 5e-4
+"""In nats. A gain of this size narrows a posterior by 0.05%."""
+_WARM_UP_STEPS = 20
+
+Ending = Literal["converged", "sample_budget", "time_budget"]
+
+
+class LossPoint(BaseModel):
+    samples: int
+    training_loss: float | None
+    validation_loss: float | None
+    """In nats a parameter, relative to the starting point's width. Null if it was not finite."""
+
+
+class State(BaseModel):
+    """All that a checkpoint needs besides tensors."""
+
+    version: Literal[1] = 1
+    steps: int = 0
+    samples: int = 0
+    seconds: float = 0.0
+    cuts: int = 0
+    stale_rounds: int = 0
+    best_loss: float = 1e30
+    loss_at_last_gain: float = 1e30
+    curve: list[LossPoint] = []
+
+
+class Descent:
+    def __init__(self, learner: Learner, recipe: Recipe, validation: list[Lesson]) -> None:
+        self.recipe, self.validation, self.state = recipe, validation, State()
+        self.current, self.average, self.best = learner, copy.deepcopy(learner).eval(), copy.deepcopy(learner).eval()
+        self._copies = nn.ModuleDict({"current": self.current, "average": self.average, "best": self.best})
+        self._weights = list(learner.parameters())
+        self._averaged = [
+            [tensor for tensor in module.state_dict().values() if tensor.is_floating_point()]
+            for module in (self.average, self.current)
+        ]
+        self.optimiser = torch.optim.Adam(
+            self._weights,
+            betas=recipe.betas,
+            weight_decay=recipe.weight_decay,
+            decoupled_weight_decay=not recipe.plain_adam,
+            fused=True,
+        )
+
+    @property
+    def converged(self) -> bool:
+        return self.state.cuts > self.recipe.cuts
+
+    def step(self, lesson: Lesson, budget_spent: float) -> Tensor:
+        """Nothing here waits for the device."""
+        recipe, state = self.recipe, self.state
+        state.steps += 1
+        state.samples += len(lesson.inputs)
+        rate = recipe.cut_factor**state.cuts
+        loss: Tensor = self.current(lesson).mean()
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        if not recipe.plain_adam:
+            rate = min(rate, state.steps / _WARM_UP_STEPS, max(0.02, 1.5 * (1 - budget_spent)))
+            nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
+        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+        self.optimiser.step()
+        # The average reaches back over about a tenth of the steps so far.
+        torch._foreach_lerp_(*self._averaged, max(1e-3, 10 / (state.steps + 9)))
+        return loss.detach()
+
+    @torch.no_grad()
+    def review(self, losses: Iterable[Tensor]) -> None:
+        """End a round: measure the held-out loss, keep the best weights, and cut the learning rate on a plateau."""
+        state = self.state
+        total = sum(self.average(lesson).mean() * len(lesson.inputs) for lesson in self.validation)
+        loss = float(total) / sum(len(lesson.inputs) for lesson in self.validation)
+        seen = list(losses)
+        training = float(torch.stack(seen).mean()) if seen else math.nan
+        state.curve.append(
+            LossPoint(samples=state.samples, training_loss=_finite(training), validation_loss=_finite(loss))
+        )
+        if loss < state.best_loss:
+            state.best_loss = loss
+            self.best.load_state_dict(self.average.state_dict())
+        state.stale_rounds += 1
+        if loss < state.loss_at_last_gain - LEAST_GAIN:
+            state.loss_at_last_gain, state.stale_rounds = loss, 0
+        elif state.stale_rounds >= max(self.recipe.patience, len(state.curve) // 12):
+            state.cuts, state.stale_rounds = state.cuts + 1, 0
+
+    def save(self, path: Path) -> None:
+        moments = {
+            f"optimiser.{index}.{name}": tensor
+            for index, tensors in self.optimiser.state_dict()["state"].items()
+            for name, tensor in tensors.items()
+        }
+        checkpoints.write(path, self._copies.state_dict() | moments, self.state)
+
+    def restore(self, path: Path) -> None:
+        tensors, record = checkpoints.read(path)
+        self.state = State.model_validate_json(record)
+        optimiser = self.optimiser.state_dict()
+        for key in [key for key in tensors if key.startswith("optimiser.")]:
+            _, index, name = key.split(".")
+            optimiser["state"].setdefault(int(index), {})[name] = tensors.pop(key)
+        self.optimiser.load_state_dict(optimiser)
+        self._copies.load_state_dict(tensors)
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

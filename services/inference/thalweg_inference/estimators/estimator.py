@@ -1,0 +1,94 @@
+"""A trained estimator: it checks observations, predicts, and samples their posteriors."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from thalweg_inference.estimators.network import Network
+from thalweg_inference.estimators.problem import Architecture, Problem
+from thalweg_inference.estimators.sources import rows_at_once
+from thalweg_service.errors import InvalidInputError
+
+_EDGE_IN_STDS = 2.0
+_EDGE_OF_UNIT_BOX = 0.99
+
+
+class Prediction(NamedTuple):
+    """A row for each observation, and a column for each reported parameter."""
+
+    mean: NDArray[np.float64]
+    std: NDArray[np.float64]
+    near_edge: NDArray[np.bool_]
+    unfamiliar: NDArray[np.bool_]
+    """One value for each observation."""
+
+
+@dataclass(frozen=True)
+class Estimator:
+    network: Network
+    architecture: Architecture
+
+    def __post_init__(self) -> None:
+        self.network.eval().requires_grad_(False)
+
+    @property
+    def problem(self) -> Problem:
+        return self.network.problem
+
+    def moments(self, data: Tensor) -> tuple[Tensor, Tensor]:
+        """Posterior means and standard deviations of a batch, unchecked. Differentiable with respect to `data`."""
+        parts = [self.network.moments(self.network.look(part)[0]) for part in self._parts(data)]
+        means, stds = zip(*parts, strict=True)
+        return torch.cat(means), torch.cat(stds)
+
+    @torch.inference_mode()
+    def sample(self, data: Tensor, n: int, generator: torch.Generator) -> Tensor:
+        """Joint posterior draws for a batch, unchecked: (observations, n, parameters of `problem.all_names`)."""
+        return torch.cat([self.network.sample(self.network.look(part)[0], n, generator) for part in self._parts(data)])
+
+    @torch.inference_mode()
+    def predict(self, data: Tensor) -> Prediction:
+        """As `moments`, with the reasons for doubt."""
+        parts = [self._predict(part) for part in self._parts(data)]
+        prediction = Prediction(*(torch.cat(column).numpy() for column in zip(*parts, strict=True)))
+        if not (finite := np.isfinite(prediction.mean + prediction.std).all(1)).all():
+            raise InvalidInputError(f"observation {finite.argmin()} is too far from the training data to compute with")
+        return prediction
+
+    def _predict(self, data: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        frame, unfamiliar = self.network.look(data)
+        mean, std = self.network.moments(frame)
+        box, reported = self.network.box, mean.shape[1]
+        low, high = box.from_unit(mean.new_tensor([[-_EDGE_OF_UNIT_BOX], [_EDGE_OF_UNIT_BOX]]))[0][:, :reported]
+        reach = _EDGE_IN_STDS * std
+        return mean, std, (mean - reach < low) | (mean + reach > high), unfamiliar
+
+    def _parts(self, data: Tensor) -> tuple[Tensor, ...]:
+        return torch.split(data, rows_at_once(self.problem))
+
+    def checked(self, data: NDArray[Any]) -> Tensor:
+        """A user's batch of observations, or a single one, as a batch that is safe to compute with."""
+        shape = self.problem.data_shape
+        if data.dtype.kind not in "fiu":
+            raise InvalidInputError(f"the data must be real numbers; got the type {data.dtype}")
+        batch = data[None] if data.shape == shape else data
+        if batch.shape[1:] != shape or not len(batch):
+            expected = ", ".join(map(str, shape))
+            raise InvalidInputError(f"expected data of shape (n, {expected}) with n at least 1; got {data.shape}")
+        batch = np.require(batch, np.float32 if batch.dtype == np.float32 else np.float64, ["C", "A", "W"])
+        _refuse(batch, np.isfinite(batch), "expected finite numbers")
+        logged = self.network.summary.rescale.logged.numpy()
+        if logged.any() and batch.min() <= 0:
+            reason = "power" if self.problem.positive else "values, as in all the training data"
+            _refuse(batch, (batch > 0) | ~logged, f"expected positive {reason}")
+        return torch.from_numpy(batch)
+
+
+def _refuse(batch: NDArray[Any], acceptable: NDArray[np.bool_], expectation: str) -> None:
+    if not acceptable.all():
+        row, *place = (int(i) for i in np.unravel_index(acceptable.argmin(), batch.shape))
+        raise InvalidInputError(f"{expectation}; observation {row} has {batch[row, *place]} at {place}")

@@ -1,0 +1,121 @@
+"""Whether each parameter and each column of data is best taken as it is, or in its logarithm."""
+
+import torch
+from torch import Tensor, nn
+
+from thalweg_inference.estimators.problem import Problem
+
+
+def regress(values: Tensor, causes: Tensor) -> tuple[Tensor, Tensor]:
+    """Least squares with an intercept: the slopes, (causes, values), and the residuals."""
+    causes, values = causes - causes.mean(0), values - values.mean(0)
+    slopes = torch.linalg.pinv(causes.T @ causes, hermitian=True) @ (causes.T @ values)
+    return slopes, values - causes @ slopes
+
+
+def spread(values: Tensor) -> Tensor:
+    """The standard deviation of each column, or one where the column is constant."""
+    return torch.where(values.amax(0) > values.amin(0), values.std(0), 1.0)
+
+
+def _misfit(values: Tensor, causes: Tensor) -> Tensor:
+    """For each column, minus the mean log-likelihood of a linear model, up to a constant."""
+    return (regress(values, causes)[1].std(0) + 1e-7 * spread(values)).log()
+
+
+class UnitBox(nn.Module):
+    """Maps the prior's box on to [-1, 1], through the logarithm for a parameter that acts as a factor."""
+
+    low: Tensor
+    high: Tensor
+    logged: Tensor
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        low, high = torch.tensor(problem.ranges, dtype=torch.float64).T
+        self.register_buffer("low", low, persistent=False)
+        self.register_buffer("high", high, persistent=False)
+        self.register_buffer("logged", torch.zeros(len(low), dtype=torch.bool))
+
+    def both_ways(self, theta: Tensor) -> Tensor:
+        """Each parameter as it is, then each in its logarithm if it has one."""
+        return torch.cat([self._to_unit(theta, torch.zeros_like(self.logged)), self._to_unit(theta, self.low > 0)], 1)
+
+    def fit(self, theta: Tensor, features: Tensor) -> None:
+        """Take the logarithm where the features are more nearly linear in it or, failing that, where it is flatter."""
+        causes, count = self.both_ways(theta), theta.shape[1]
+        features = features.double()
+        misfit_without = torch.stack(
+            [_misfit(features, torch.cat([causes[:, :i], causes[:, i + 1 :]], 1)).sum() for i in range(2 * count)]
+        )
+        evidence = len(theta) * (misfit_without[count:] - misfit_without[:count])
+        off_centre = causes.mean(0).abs()
+        flatter = off_centre[count:] < off_centre[:count] - 0.1
+        decisive = evidence.abs() > 5 + features.shape[1] ** 0.5
+        self.logged.copy_(torch.where(decisive, evidence > 0, flatter) & (self.low > 0))
+
+    def to_unit(self, theta: Tensor) -> Tensor:
+        return self._to_unit(theta, self.logged)
+
+    def from_unit(self, unit: Tensor) -> tuple[Tensor, Tensor]:
+        """The parameters, and their derivatives."""
+        low, high = _warp(self.low, self.logged), _warp(self.high, self.logged)
+        warped = torch.lerp(low, high, (unit + 1) / 2)
+        growth = (warped * self.logged).exp()
+        return torch.where(self.logged, growth, warped), growth * (high - low) / 2
+
+    def _to_unit(self, theta: Tensor, logged: Tensor) -> Tensor:
+        low, high = _warp(self.low, logged), _warp(self.high, logged)
+        return (2 * (_warp(theta.double(), logged) - low) / (high - low) - 1).clamp(-1, 1)
+
+
+def _warp(values: Tensor, logged: Tensor) -> Tensor:
+    return torch.where(logged, torch.where(logged, values, 1.0).log(), values)
+
+
+class Rescale(nn.Module):
+    """Brings each value of a vector, or each channel of a map, to order one.
+
+    One that spans decades is compressed first: by its logarithm if it is always positive, and else by asinh.
+    """
+
+    logged: Tensor
+    softened: Tensor
+    knee: Tensor
+    centre: Tensor
+    width: Tensor
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        self.always_log = problem.positive
+        shape = (problem.channels, 1, 1) if problem.has_maps else problem.data_shape
+        self.register_buffer("logged", torch.full(shape, problem.positive))
+        self.register_buffer("softened", torch.zeros(shape, dtype=torch.bool))
+        for name in ("knee", "centre", "width"):
+            self.register_buffer(name, torch.ones(shape, dtype=torch.float64))
+
+    def fit(self, columns: Tensor, causes: Tensor, positive: Tensor) -> None:
+        """Compress a column where that makes it likelier under a linear model with normal noise, as Box and Cox do."""
+        columns = columns.double()
+        knee = columns.abs().where(columns != 0, torch.nan).nanmedian(0).values.nan_to_num(1.0)
+        compressed = torch.where(positive, columns.abs().log(), (columns / knee).asinh())
+        stretch = torch.where(positive, columns.abs(), columns.hypot(knee)).log().mean(0)
+        gain = _misfit(columns, causes) - _misfit(compressed, causes) - stretch
+        chosen = (gain > torch.where(positive, 0.0, 0.05)) | self.always_log
+        values = torch.where(chosen, compressed, columns)
+        fitted = {"logged": chosen & positive, "softened": chosen & ~positive, "knee": knee}
+        for name, value in (fitted | {"centre": values.mean(0), "width": spread(values)}).items():
+            self.get_buffer(name).view(-1).copy_(value)
+
+    def forward(self, data: Tensor) -> Tensor:
+        """The work is done in the data's own precision, as only the result is sure to fit in single."""
+        if self.always_log:
+            values = data.log()
+        else:
+            values = torch.where(self.softened, _asinh(data / self.knee.to(data)), _warp(data, self.logged))
+        return ((values - self.centre.to(data)) / self.width.to(data)).clamp(-1e4, 1e4).float()
+
+
+def _asinh(values: Tensor) -> Tensor:
+    """Several times faster than torch.asinh, which is not vectorised on a CPU."""
+    return (values.abs() + values.hypot(values.new_ones(()))).log().copysign(values)

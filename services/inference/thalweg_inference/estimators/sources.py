@@ -1,0 +1,119 @@
+"""Where simulations come from. Training sees only a `Source`: one of our simulators here, or an uploaded suite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from thalweg_inference.estimators.problem import Problem
+from thalweg_inference.estimators.summaries import BandPowers, Summary
+from thalweg_physics.simulators import FieldSimulator, SpectrumSimulator, ToyModel
+from thalweg_service.progress import Progress
+
+Draw = Callable[[int, torch.Generator], tuple[Tensor, Tensor]]
+"""Gives n rows of parameters and of observations, on the generator's device; a finite set gives at most what it has."""
+
+
+class Stream(NamedTuple):
+    training: Draw
+    validation: Draw
+    """Simulations that `training` never gives."""
+
+
+class Source(Protocol):
+    @property
+    def problem(self) -> Problem: ...
+
+    @property
+    def training_rows(self) -> int | None:
+        """None if there is no end to them."""
+
+    @property
+    def always_positive(self) -> Tensor:
+        """For each value of a vector, or each channel of a map."""
+
+    def data(self) -> Stream: ...
+
+    def features(self, summary: Summary, progress: Progress) -> Stream:
+        """As `data` followed by `summary`, by whatever route is fastest."""
+
+
+def rows_at_once(problem: Problem, values: int = 2**19) -> int:
+    """How many observations to handle together, so that the work stays in the processor's cache."""
+    return max(1, min(8192, values // problem.data_size))
+
+
+def summarise(summary: Summary, data: Tensor) -> Tensor:
+    rows = rows_at_once(summary.problem, 2**24 if data.is_cuda else 2**17)
+    return torch.cat([summary(part) for part in data.split(rows)])
+
+
+@dataclass(frozen=True)
+class SimulatorSource:
+    """Fresh simulations for every batch, made on the training device."""
+
+    simulator: ToyModel
+    training_rows: None = None
+
+    @property
+    def problem(self) -> Problem:
+        simulator, reported = self.simulator, self.simulator.cosmological_names
+        return Problem(
+            param_names=reported,
+            nuisance_names=simulator.param_names[len(reported) :],
+            ranges=simulator.prior.ranges,
+            data_shape=simulator.data_shape,
+            positive=isinstance(simulator, SpectrumSimulator),
+            periodic=len(simulator.data_shape) > 1,
+            gaussian=isinstance(simulator, FieldSimulator),
+            max_frequency=_frequencies(simulator)[-1] if isinstance(simulator, FieldSimulator) else 1.0,
+        )
+
+    @property
+    def always_positive(self) -> Tensor:
+        return torch.tensor(self.problem.positive)
+
+    def data(self) -> Stream:
+        return Stream(self.simulator.draw, self.simulator.draw)
+
+    def features(self, summary: Summary, progress: Progress) -> Stream:
+        if isinstance(self.simulator, FieldSimulator) and summary.bands:
+            draw = _in_parts(_band_powers(self.simulator, summary.bands), max(1, 2**19 // len(self.simulator.k)))
+            return Stream(draw, draw)
+
+        def summarised(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+            theta, data = self.simulator.draw(n, generator)
+            return theta, summarise(summary, data)
+
+        draw = _in_parts(summarised, rows_at_once(summary.problem))
+        return Stream(draw, draw)
+
+
+def _frequencies(simulator: FieldSimulator) -> np.ndarray:
+    return simulator.k * simulator.box_size / (2 * np.pi * simulator.grid)
+
+
+def _band_powers(simulator: FieldSimulator, bands: BandPowers) -> Draw:
+    """Band powers distributed exactly as those of the simulator's maps, without the maps."""
+    index = bands.band_of(_frequencies(simulator))
+    band = torch.tensor(index).to(bands.band)
+    share = torch.tensor(simulator.modes / bands.modes[index] / simulator.pixel_area).to(bands.share)
+
+    def draw(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        theta = simulator.prior.sample(n, generator)
+        power = simulator.simulate_power(theta, generator) * share
+        return theta, power.new_zeros(n, bands.size).scatter_add_(1, band.expand(n, -1), power).log()
+
+    return draw
+
+
+def _in_parts(draw: Draw, rows: int) -> Draw:
+    def joined(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        size = 64 * rows if generator.device.type == "cuda" else rows
+        theta, observed = zip(*(draw(min(size, n - done), generator) for done in range(0, n, size)), strict=True)
+        return torch.cat(theta), torch.cat(observed)
+
+    return joined
