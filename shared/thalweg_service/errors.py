@@ -23,3 +23,7 @@ class ConflictError(ThalwegError):
 
 class UnavailableError(ThalwegError):
     """Something that the work needs is missing or busy."""
+
+
+class QueueFullError(ThalwegError):
+    """Too many jobs are waiting to take another."""

@@ -1,9 +1,37 @@
-"""The base of every request, and of options that requests contain."""
+"""The base of every request, and plain words for a request that does not validate."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from thalweg_service.errors import InvalidInputError
+
+MAX_FAULTS_SHOWN = 5
 
 
 class Strict(BaseModel):
     """Immutable, finite, and without unknown fields, so that a misspelt option is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """One sentence a validation fault, each naming its field and none echoing the input."""
+    sentences = [
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        for fault in faults[:MAX_FAULTS_SHOWN]
+    ]
+    if len(faults) > MAX_FAULTS_SHOWN:
+        sentences.append(f"and {len(faults) - MAX_FAULTS_SHOWN} more")
+    return "; ".join(sentences)
+
+
+@contextmanager
+def user_input() -> Iterator[None]:
+    """Within this block, a model that fails to validate is the user's mistake."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InvalidInputError(describe_faults(error.errors(include_input=False))) from None

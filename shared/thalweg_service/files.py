@@ -1,0 +1,45 @@
+"""Writing so that a crash or a full disk never leaves a torn file."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name to write to, which becomes `path` if the block succeeds."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder) / path.name
+        yield draft
+        sync(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def temporary_folder(store: Path) -> Iterator[Path]:
+    """A private folder on the store's own disk, removed when the block ends."""
+    (store / "tmp").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=store / "tmp") as folder:
+        yield Path(folder)
+
+
+def remove_abandoned_folders(store: Path) -> None:
+    """Clear away the temporary folders of processes that were killed."""
+    for folder in store.glob("tmp/*"):
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)

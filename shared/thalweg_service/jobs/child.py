@@ -1,0 +1,71 @@
+"""The program that runs jobs, one after another, apart from the worker so that it can be killed."""
+
+import logging
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from thalweg_service.jobs.messages import Advanced, Assignment, Crashed, Failed, Outcome, Split, Succeeded
+from thalweg_service.jobs.task import JobContext, PartsNeeded
+from thalweg_service.logs import configure_logging, logging_job
+from thalweg_service.problem import Problem, explain
+from thalweg_service.service import Service, load_service
+
+log = logging.getLogger("thalweg_service.jobs.child")
+
+
+def main(package: str, worker: Connection) -> None:
+    assignments: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(worker, assignments), daemon=True).start()
+    sending = threading.Lock()
+
+    def report(event: Advanced | Outcome) -> None:
+        with sending:
+            worker.send_bytes(event.model_dump_json().encode())
+
+    service = load_service(package)
+    configure_logging(service.name)
+    service.warm_up()
+    report(Advanced(fraction=0, message="started"))
+    while True:
+        assignment = Assignment.model_validate_json(assignments.get())
+        with logging_job(assignment.id):
+            report(_run(service, assignment, report))
+
+
+def _listen(worker: Connection, assignments: queue.SimpleQueue[bytes]) -> None:
+    """Pass assignments on. When the worker is gone, end this process and all that it started."""
+    try:
+        while True:
+            assignments.put(worker.recv_bytes())
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def _run(service: Service, assignment: Assignment, report: Callable[[Advanced], None]) -> Outcome:
+    def progress(fraction: float, message: str) -> None:
+        report(Advanced(fraction=min(max(0.0, fraction), 1.0), message=message))
+
+    job = JobContext(assignment.id, assignment.store, progress, iter(assignment.finished_parts))
+    try:
+        task = service.task(assignment.kind)
+        service.limit_threads(assignment.threads)
+        result = task.run(task.request_type.model_validate_json(assignment.request), job)
+        return Succeeded(result=result.model_dump_json())
+    except PartsNeeded as needed:
+        return Split(parts=needed.parts)
+    except MemoryError:
+        return Crashed(cause="it ran out of memory")
+    except Exception as error:
+        if problem := explain(error):
+            return Failed(problem=problem)
+        log.exception("the job raised an error")
+        return Failed(problem=Problem.of(500, f"{type(error).__name__}: {error}"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Connection(int(sys.argv[2])))

@@ -1,0 +1,47 @@
+"""A job as users see it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from thalweg_service.problem import Problem
+
+Result = TypeVar("Result")
+
+ShownState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"  # for its parts; users see it as running
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def shown(self) -> str:
+        return State.RUNNING if self is State.WAITING else self
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING, State.WAITING)
+
+
+class JobProgress(BaseModel):
+    fraction: float = Field(ge=0, le=1)
+    message: str
+
+
+class Job(BaseModel, Generic[Result]):
+    id: str
+    kind: str
+    state: ShownState
+    progress: JobProgress
+    result: Result | None
+    error: Problem | None
+    crashes: int = Field(description="How often its process died. The third time fails the job.")
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None

@@ -1,0 +1,146 @@
+"""What users do with jobs: submit, read, cancel, retry and delete them."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+
+from thalweg_service.errors import ConflictError, NotFoundError, QueueFullError
+from thalweg_service.ids import is_id, new_id
+from thalweg_service.jobs.database import jobs
+from thalweg_service.jobs.record import UNFINISHED, State
+from thalweg_service.jobs.task import Lane, Request, Result, Task, scratch_folder
+from thalweg_service.paging import PageQuery
+
+Row = sql.Row[*tuple[Any, ...]]
+
+# Built once: polling is the commonest request, and building a statement costs more than running it.
+_BY_ID = sql.select(jobs).where(jobs.c.service == sql.bindparam("service"), jobs.c.id == sql.bindparam("id"))
+
+
+@dataclass(frozen=True)
+class JobTable:
+    engine: sql.Engine
+    service: str
+    store: Path
+    max_queued: int
+
+    @property
+    def ours(self) -> sql.ColumnElement[bool]:
+        return jobs.c.service == self.service
+
+    def read(self, query: sql.Select[*tuple[Any, ...]]) -> list[Row]:
+        with self.engine.connect() as connection:
+            return list(connection.execute(query.where(self.ours)))
+
+    def new_row(self, kind: str, lane: Lane, request: str) -> dict[str, object]:
+        identity = {"id": new_id(), "service": self.service, "kind": kind, "lane": lane}
+        return identity | {"state": State.QUEUED, "request": request, "created_at": time.time()}
+
+    def submit(self, task: Task[Request, Result], request: Request, key: str | None = None) -> Row:
+        """Queue a job or, if `key` has been used before, return the job that it made."""
+        row = self.new_row(task.kind, task.lane, request.model_dump_json()) | {"idempotency_key": key}
+        if not (key and self.read(sql.select(jobs.c.id).where(jobs.c.idempotency_key == key))):
+            self._check_room()
+        try:
+            with self.engine.begin() as connection:
+                return connection.execute(sql.insert(jobs).returning(jobs), row).one()
+        except sql.exc.IntegrityError:
+            (earlier,) = self.read(sql.select(jobs).where(jobs.c.idempotency_key == key))
+        if (earlier.kind, earlier.request) != (row["kind"], row["request"]):
+            raise ConflictError(f"This Idempotency-Key made job {earlier.id}, whose request was different.")
+        return earlier
+
+    def get(self, id: str) -> Row:
+        with self.engine.connect() as connection:
+            row = connection.execute(_BY_ID, {"service": self.service, "id": id}).first() if is_id(id) else None
+        if row is None:
+            raise NotFoundError(f"No job has the id {id!r}.")
+        return row
+
+    def outcome(self, task: Task[Request, Result], id: str) -> tuple[Request, Result]:
+        """The request and the result of a job of this kind that has succeeded."""
+        row = self.get(id)
+        if row.kind != task.kind:
+            raise NotFoundError(f"Job {id} is of kind {row.kind!r}, not {task.kind!r}.")
+        if row.state != State.SUCCEEDED:
+            raise ConflictError(f"Job {id} has no result: its state is {State(row.state).shown}.")
+        return task.request_type.model_validate_json(row.request), task.result_type.model_validate_json(row.result)
+
+    def page(self, query: PageQuery, states: Collection[State]) -> tuple[list[Row], str | None]:
+        """Users' own jobs, without the parts that those started."""
+        newest = sql.select(jobs).where(jobs.c.parent_id.is_(None), jobs.c.state.in_(states))
+        if query.before:
+            newest = newest.where(jobs.c.id < query.before)
+        rows = self.read(newest.order_by(jobs.c.id.desc()).limit(query.limit + 1))
+        ids, next_page = query.split([row.id for row in rows])
+        return rows[: len(ids)], next_page
+
+    def unfinished_among(self, ids: Collection[str]) -> set[str]:
+        return {row.id for row in self.read(sql.select(jobs.c.id).where(jobs.c.id.in_(ids), _unfinished()))}
+
+    def count_by_state(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for state, count in self.read(sql.select(jobs.c.state, sql.func.count()).group_by(jobs.c.state)):
+            counts[State(state).shown] += count
+        return counts
+
+    def cancel(self, id: str) -> Row:
+        """Cancel a job and its parts. A job that has ended stays as it is."""
+        self.get(id)
+        with self.engine.begin() as connection:
+            cancel_family(connection, id)
+        return self.get(id)
+
+    def retry(self, id: str) -> Row:
+        """Queue a failed or cancelled job again. Its parts that succeeded are kept."""
+        state = State(self.get(id).state)
+        if state not in (State.FAILED, State.CANCELLED):
+            raise ConflictError(f"Only a failed or cancelled job can be retried, and job {id} is {state.shown}.")
+        self._check_room()
+        part = jobs.alias()
+        has_parts = sql.exists().where(part.c.parent_id == jobs.c.id)
+        next_state = sql.case((has_parts, State.WAITING.value), else_=State.QUEUED.value)
+        ended = sql.update(jobs).where(_in_family(id), jobs.c.state.in_([State.FAILED, State.CANCELLED]))
+        with self.engine.begin() as connection:
+            connection.execute(ended.values(state=next_state, crashes=0, error=None, ended_at=None))
+        return self.get(id)
+
+    def delete(self, id: str) -> None:
+        """Forget a job that has ended, with its parts and checkpoints."""
+        row = self.get(id)
+        if row.state in UNFINISHED:
+            raise ConflictError(f"Job {id} has not ended. Cancel it first.")
+        if row.parent_id:
+            raise ConflictError(f"Job {id} is a part of job {row.parent_id}. Delete that one.")
+        with self.engine.begin() as connection:
+            deleted = list(connection.scalars(sql.delete(jobs).where(_in_family(id)).returning(jobs.c.id)))
+        for member in deleted:
+            shutil.rmtree(scratch_folder(self.store, member), ignore_errors=True)
+
+    def _check_room(self) -> None:
+        ((count,),) = self.read(sql.select(sql.func.count()).where(_unfinished(), jobs.c.parent_id.is_(None)))
+        if count >= self.max_queued:
+            raise QueueFullError(f"{count} jobs have not ended, and the limit is {self.max_queued}. Try again later.")
+
+
+def cancel_family(connection: sql.Connection, id: str) -> None:
+    family = sql.update(jobs).where(_in_family(id), _unfinished())
+    connection.execute(family.values(state=State.CANCELLED, ended_at=time.time()))
+
+
+def _unfinished() -> sql.ColumnElement[bool]:
+    return jobs.c.state.in_(UNFINISHED)
+
+
+def _in_family(id: str) -> sql.ColumnElement[bool]:
+    """True for the job, its parts, and their parts."""
+    root, part = jobs.alias(), jobs.alias()
+    family = sql.select(root.c.id).where(root.c.id == id).cte(recursive=True, nesting=True)
+    family = family.union_all(sql.select(part.c.id).where(part.c.parent_id == family.c.id))
+    return jobs.c.id.in_(sql.select(family.c.id))

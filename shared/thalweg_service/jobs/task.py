@@ -1,0 +1,82 @@
+"""What the author of a job sees: a function from a request and a context to a result."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Generic, Literal, TypeVar, get_type_hints
+
+from pydantic import BaseModel
+
+from thalweg_service.progress import Progress
+
+Request = TypeVar("Request", bound=BaseModel)
+Result = TypeVar("Result", bound=BaseModel)
+
+Lane = Literal["short", "long"]
+"""Each lane has its own queue and slots, so that short work never waits behind long work."""
+
+
+@dataclass(frozen=True)
+class Task(Generic[Request, Result]):
+    kind: str
+    lane: Lane
+    run: Callable[[Request, "JobContext"], Result]
+    request_type: type[Request]
+    result_type: type[Result]
+
+
+def task(kind: str, lane: Lane) -> Callable[[Callable[[Request, "JobContext"], Result]], Task[Request, Result]]:
+    """Make a task of `def run(request: Request, job: JobContext) -> Result`. Stored jobs remember `kind`."""
+
+    def wrap(run: Callable[[Request, JobContext], Result]) -> Task[Request, Result]:
+        hints = get_type_hints(run)
+        return Task(kind, lane, run, hints["request"], hints["return"])
+
+    return wrap
+
+
+class Parts(BaseModel):
+    """Jobs that another job needs before it can go on."""
+
+    kind: str
+    lane: Lane
+    requests: list[str]
+
+
+class PartsNeeded(BaseException):
+    """Unwinds a job, so that it holds no slot while its parts run."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+
+
+@dataclass(frozen=True)
+class JobContext:
+    id: str
+    store: Path
+    progress: Progress
+    finished_parts: Iterator[str]
+
+    @property
+    def scratch(self) -> Path:
+        """A folder for checkpoints. It outlives a crash, and is removed when the job succeeds."""
+        folder = scratch_folder(self.store, self.id)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def gather(self, task: Task[Request, Result], requests: Sequence[Request]) -> list[Result]:
+        """Run each request as a job of its own, on any worker.
+
+        The calling job stops here, and is run again from its start once the parts have ended. So whatever comes
+        before this call must be cheap, and must make the same requests every time.
+        """
+        results = list(islice(self.finished_parts, len(requests)))
+        if len(results) < len(requests):
+            bodies = [request.model_dump_json() for request in requests]
+            raise PartsNeeded(Parts(kind=task.kind, lane=task.lane, requests=bodies))
+        return [task.result_type.model_validate_json(result) for result in results]
+
+
+def scratch_folder(store: Path, job_id: str) -> Path:
+    return store / "scratch" / job_id

@@ -1,0 +1,126 @@
+"""Takes jobs from the queues and sees each through in a job process."""
+
+import logging
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar, get_args
+
+from thalweg_service.jobs.attempt import Attempt
+from thalweg_service.jobs.broker import Queue
+from thalweg_service.jobs.database import DatabaseAway
+from thalweg_service.jobs.messages import Advanced, Assignment, Crashed, Failed, Outcome, Split, Succeeded
+from thalweg_service.jobs.processes import JobProcess, ProcessPool
+from thalweg_service.jobs.table import JobTable
+from thalweg_service.jobs.task import Lane, scratch_folder
+from thalweg_service.logs import logging_job
+from thalweg_service.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+BEAT_SECONDS = 0.5
+MAX_THREADS = 8
+
+
+class Worker:
+    def __init__(self, table: JobTable, pool: ProcessPool, settings: Settings, nudge: Callable[[], None]) -> None:
+        self._table, self._pool, self._settings, self._nudge = table, pool, settings, nudge
+        self._stopping = threading.Event()
+        self._busy_slots: list[threading.Lock] = []
+
+    def start(self) -> None:
+        self._pool.wait_until_warm()
+        for lane in get_args(Lane) * self._settings.slots:
+            self._busy_slots.append(busy := threading.Lock())
+            queue = Queue(self._settings.broker_url, self._table.service, lane)
+            threading.Thread(target=queue.consume, args=[partial(self._take, busy)], daemon=True).start()
+
+    def stop(self, timeout: float) -> None:
+        """Kill the running work and hand it back to the queue."""
+        self._stopping.set()
+        deadline = time.monotonic() + timeout
+        for busy in self._busy_slots:
+            busy.acquire(timeout=max(deadline - time.monotonic(), 0))
+        self._pool.close()
+
+    def _take(self, busy: threading.Lock, job_id: str) -> None:
+        with busy, logging_job(job_id):
+            if self._stopping.is_set():
+                return
+            attempt = _patiently(lambda: Attempt.claim(self._table, job_id))
+            self._nudge()
+            if attempt:
+                log.info("%s started", attempt.job.kind)
+                outcome = self._run(attempt)
+                _patiently(lambda: self._record(attempt, outcome))
+                self._nudge()
+
+    def _run(self, attempt: Attempt) -> Outcome | None:
+        job = attempt.job
+        assignment = Assignment(
+            id=job.id,
+            kind=job.kind,
+            request=job.request,
+            finished_parts=_patiently(attempt.results_of_parts),
+            store=self._table.store,
+            threads=_threads(sharing=self._settings.slots if job.parent_id else 1),
+        )
+        process = self._pool.take()
+        process.assign(assignment)
+        outcome = self._follow(attempt, process)
+        if outcome is None or isinstance(outcome, Crashed):
+            process.kill()
+        self._pool.give_back(process)
+        return outcome
+
+    def _follow(self, attempt: Attempt, process: JobProcess) -> Outcome | None:
+        """Beat until the job ends. None if it is cancelled or the worker stops first."""
+        progress = Advanced(fraction=attempt.job.fraction, message="started")
+        next_beat = time.monotonic() + BEAT_SECONDS
+        while not self._stopping.is_set():
+            report = process.next_report(timeout=0.1)
+            if isinstance(report, Outcome):
+                return report
+            progress = report or progress
+            if time.monotonic() >= next_beat:
+                with suppress(*DatabaseAway):
+                    if not attempt.beat(progress.fraction, progress.message):
+                        return None
+                next_beat = time.monotonic() + BEAT_SECONDS
+        return None
+
+    def _record(self, attempt: Attempt, outcome: Outcome | None) -> None:
+        match outcome:
+            case Succeeded(result=result) if attempt.succeed(result):
+                shutil.rmtree(scratch_folder(self._table.store, attempt.job.id), ignore_errors=True)
+                log.info("succeeded")
+            case Failed(problem=problem) if attempt.fail(problem):
+                log.warning("failed: %r", problem.detail)
+            case Split(parts=parts) if attempt.wait_for(parts):
+                log.info("waits for %d parts", len(parts.requests))
+            case Crashed(cause=cause) if attempt.crash(cause):
+                log.warning("crashed: %s", cause)
+            case None if attempt.release():
+                log.info("handed back to the queue")
+            case _:
+                log.info("dropped: it was cancelled, or another worker has it")
+
+
+def _patiently(use_database: Callable[[], Answer]) -> Answer:
+    while True:
+        try:
+            return use_database()
+        except DatabaseAway:
+            time.sleep(BEAT_SECONDS)
+
+
+def _threads(sharing: int) -> int:
+    """A job's parts run side by side, so they divide the cores. Any other job may use them all."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(min(cores // sharing, MAX_THREADS), 1)

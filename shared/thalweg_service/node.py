@@ -1,0 +1,95 @@
+"""One process of a service: its API, a worker, or both."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NoReturn
+
+import uvicorn
+
+from thalweg_service.files import remove_abandoned_folders
+from thalweg_service.http.app import create_app
+from thalweg_service.http.context import Backend
+from thalweg_service.http.waiting import Watcher
+from thalweg_service.jobs import presence
+from thalweg_service.jobs.database import DatabaseAway, open_database
+from thalweg_service.jobs.dispatcher import Chore, Dispatcher
+from thalweg_service.jobs.processes import ProcessPool
+from thalweg_service.jobs.reaper import Reaper
+from thalweg_service.jobs.table import JobTable
+from thalweg_service.jobs.worker import Worker
+from thalweg_service.logs import configure_logging
+from thalweg_service.service import Service, load_service
+from thalweg_service.settings import Settings
+from thalweg_service.token import ensure_token
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 1.0
+
+
+def run_node(package: str, settings: Settings, *, listener: socket.socket | None, work: bool) -> NoReturn:
+    """Serve HTTP on `listener` and, with `work`, run jobs, until Ctrl-C or SIGTERM."""
+    pool = ProcessPool(package) if work else None  # first, so that it warms up beside our own imports
+    service = load_service(package)
+    configure_logging(service.name)
+    table = _open_table(service, settings)
+    dispatcher = Dispatcher(table, settings.broker_url)
+    dispatcher.start()
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    with ExitStack() as running:
+        if pool:
+            running.enter_context(_working(Worker(table, pool, settings, dispatcher.nudge), table))
+        if listener:
+            backend = Backend(ensure_token(settings), table, dispatcher, Watcher(table))
+            running.enter_context(_serving(service, backend, listener))
+        while not stopping.is_set():
+            time.sleep(0.1)
+    # Threads that are stuck on a dead broker, or deep in a user's file, must not hold up the stop.
+    os._exit(0)
+
+
+def _open_table(service: Service, settings: Settings) -> JobTable:
+    store = settings.store(service.name)
+    remove_abandoned_folders(store)
+    while True:
+        try:
+            table = JobTable(open_database(settings, service.name), service.name, store, settings.max_queued_jobs)
+            break
+        except DatabaseAway as error:
+            log.warning("waiting for the database: %s", error)
+            time.sleep(2)
+    if settings.embedded:  # there is no other worker, so whatever counts as running has died
+        Reaper(table).look(patience=0)
+    return table
+
+
+@contextmanager
+def _working(worker: Worker, table: JobTable) -> Iterator[None]:
+    worker.start()
+    Chore("the data folder", lambda: presence.announce(table.store), presence.TOUCH_SECONDS).start()
+    yield
+    worker.stop(STOP_SECONDS)
+    presence.withdraw(table.store)
+
+
+@contextmanager
+def _serving(service: Service, backend: Backend, listener: socket.socket) -> Iterator[None]:
+    app = create_app(service)
+    app.state.backend = backend
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=75))
+    listener.listen()
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    log.info("listening on http://%s:%d", *listener.getsockname()[:2])
+    yield
+    backend.watcher.close()
+    server.should_exit = True
+    thread.join(STOP_SECONDS)

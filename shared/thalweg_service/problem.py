@@ -1,0 +1,38 @@
+"""Errors as RFC 9457 problem documents, for replies and for failed jobs alike."""
+
+import errno
+from http import HTTPStatus
+
+from pydantic import BaseModel, Field
+
+from thalweg_service import errors
+
+STATUSES = {
+    errors.InvalidInputError: 422,
+    errors.TooLargeError: 413,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.QueueFullError: 429,
+    errors.UnavailableError: 503,
+}
+DISK_FULL = "The disk that holds the data folder is full, so nothing was stored. Free some space and try again."
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause, in words for the user.")
+
+    @classmethod
+    def of(cls, status: int, detail: str) -> "Problem":
+        # A user's text, quoted in the detail, may hold lone surrogates.
+        detail = detail.encode(errors="backslashreplace").decode()
+        return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
+
+
+def explain(error: BaseException) -> Problem | None:
+    """The problem that this error stands for, or None if it is a fault of ours."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Problem.of(507, DISK_FULL)
+    return next((Problem.of(status, str(error)) for kind, status in STATUSES.items() if isinstance(error, kind)), None)

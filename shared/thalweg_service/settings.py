@@ -1,0 +1,35 @@
+"""Where things are kept and how they connect, read from THALWEG_* environment variables."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+IN_MEMORY = "memory://"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="THALWEG_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("thalweg"))
+    token: SecretStr | None = None
+    broker_url: str = IN_MEMORY
+    database_url: str | None = None
+    slots: int = Field(default=2, ge=1, le=256)
+    max_queued_jobs: int = Field(default=1000, ge=1)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @property
+    def embedded(self) -> bool:
+        return self.broker_url == IN_MEMORY
+
+    def store(self, service: str) -> Path:
+        """The service's own folder, which other users of the machine cannot enter."""
+        folder = self.data_dir / service
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder

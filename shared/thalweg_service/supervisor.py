@@ -1,0 +1,86 @@
+"""Runs several services on one machine, each in a process of its own with its API and a worker."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from filelock import FileLock, Timeout
+
+from thalweg_service.errors import UnavailableError
+from thalweg_service.ports import reserve_port
+from thalweg_service.settings import Settings
+from thalweg_service.token import ensure_token
+
+STOP_SECONDS = 2.5
+
+
+def supervise(ports: Mapping[str, int], host: str, settings: Settings) -> None:
+    """Run each package on its port until Ctrl-C or SIGTERM, and start again any that is killed."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _sole_user(settings) if settings.embedded else nullcontext():
+        ensure_token(settings)
+        listeners = {package: reserve_port(host, port) for package, port in ports.items()}
+        stopping = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: stopping.set())
+        nodes = {package: _start(package, settings, listeners[package]) for package in ports}
+        try:
+            while not stopping.is_set():
+                for package, node in nodes.items():
+                    if node.exitcode is not None and node.exitcode > 0:
+                        raise UnavailableError(f"{package} stopped with an error, which is printed above.")
+                    if node.exitcode is not None:
+                        nodes[package] = _start(package, settings, listeners[package])
+                wait([node.sentinel for node in nodes.values()], timeout=0.1)
+        finally:
+            _stop(list(nodes.values()))
+
+
+@contextmanager
+def _sole_user(settings: Settings) -> Iterator[None]:
+    try:
+        held = FileLock(settings.data_dir / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise UnavailableError(
+            f"Another `thalweg serve` is using {settings.data_dir}. Stop it, or choose another --data-dir."
+        ) from None
+    with held:
+        yield
+
+
+def _start(package: str, settings: Settings, listener: socket.socket) -> BaseProcess:
+    node = multiprocessing.get_context("spawn").Process(target=_run, args=(package, settings, listener))
+    node.start()
+    return node
+
+
+def _stop(nodes: list[BaseProcess]) -> None:
+    deadline = time.monotonic() + STOP_SECONDS
+    for node in nodes:
+        node.terminate()
+    for node in nodes:
+        node.join(max(deadline - time.monotonic(), 0))
+        node.kill()
+
+
+def _run(package: str, settings: Settings, listener: socket.socket) -> None:
+    os.setsid()  # Ctrl-C goes to the supervisor alone, which passes it on
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+    from thalweg_service.node import run_node  # the supervisor itself needs none of its imports
+
+    run_node(package, settings, listener=listener, work=True)
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
