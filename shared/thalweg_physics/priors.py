@@ -59,6 +59,9 @@ class Box:
     def std(self) -> NDArray[np.float64]:
         return (self.high - self.low) / 12**0.5
 
+    def clamp(self, theta: Tensor) -> Tensor:
+        return theta.clamp(theta.new_tensor(self.low), theta.new_tensor(self.high))
+
     def sample(self, n: int, generator: torch.Generator) -> Tensor:
         """Draw (n, parameters) in single precision, on the generator's device."""
         low, high = _ends(self, generator.device)

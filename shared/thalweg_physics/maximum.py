@@ -1,0 +1,80 @@
+"""Maximum likelihood for many observations at once, by Newton's method."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from thalweg_physics.information import average_errors
+from thalweg_physics.likelihood import Likelihood
+from thalweg_physics.simulators import PowerLawModel
+
+MAX_ITERATIONS = 200
+CHUNK_ENTRIES = 2**19
+
+
+def maximum_likelihood(model: PowerLawModel, power: Tensor, *, bounded: bool) -> Tensor:
+    """The best parameters for each row of `model.measure_power(data)`, anywhere or within the prior's box.
+
+    A parameter that the data cannot determine is NaN, as is a row whose likelihood has no maximum.
+    """
+    likelihood = Likelihood(model)
+    chunks = power.split(CHUNK_ENTRIES // power.shape[1] + 1)
+    peaks = [find_peak(likelihood, chunk.double(), bounded=bounded) for chunk in chunks]
+    theta = likelihood.from_linear(torch.cat([phi.masked_fill(~found[:, None], torch.nan) for phi, found in peaks]))
+    if bounded:
+        theta = model.prior.clamp(theta)
+    return theta.masked_fill(torch.tensor(np.isinf(average_errors(model))), torch.nan)
+
+
+def find_peak(likelihood: Likelihood, power: Tensor, *, bounded: bool) -> tuple[Tensor, Tensor]:
+    """The peak in linear coordinates, and whether it was reached."""
+    room = 0 if bounded else torch.inf
+    low, high = likelihood.low - room, likelihood.high + room
+    phi = _fit_logarithms(likelihood, power).clamp(low, high)
+    moving = torch.arange(len(power))
+    for _ in range(MAX_ITERATIONS):
+        here = phi[moving]
+        gradient, curvature = likelihood.derivatives(likelihood.ratio(power[moving], here))
+        step = _best_step_in_box(gradient, damped(curvature, 1e-9), low - here, high - here)
+        # The quadratic model holds only while P changes by a modest factor.
+        largest_change = (step @ likelihood.design).abs().amax(1, keepdim=True)
+        phi[moving] = (here + step / largest_change.clamp(min=1)).clamp(low, high)
+        moving = moving[~((gradient * step).sum(1) < 1e-6) & (largest_change[:, 0] > 1e-12)]
+        if len(moving) == 0:
+            break
+    return phi, phi.isfinite().all(1).index_fill(0, moving, False)
+
+
+def damped(curvature: Tensor, extra: Tensor | float) -> Tensor:
+    """Add to the diagonal, and enough more that rounding leaves a singular matrix positive."""
+    return curvature + torch.diag_embed(1e-13 * curvature.diagonal(dim1=-2, dim2=-1) + extra)
+
+
+def _fit_logarithms(likelihood: Likelihood, power: Tensor) -> Tensor:
+    """Weighted least squares on ln P. What the data leave open stays at the centre of the prior."""
+    centre, root = (likelihood.low + likelihood.high) / 2, likelihood.modes.sqrt()
+    log_ratio = likelihood.ratio(power, centre[None].expand(len(power), -1)).clamp_(min=1e-100).log_()
+    return centre + log_ratio @ (torch.linalg.pinv(likelihood.design * root, rtol=1e-10) * root[:, None])
+
+
+def _best_step_in_box(gradient: Tensor, curvature: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """Maximise g·s − s·H·s / 2 for low ≤ s ≤ high, by the active-set method. The box holds s = 0."""
+    step = torch.zeros_like(gradient)
+    held = ((low >= 0) & (gradient < 0)) | ((high <= 0) & (gradient > 0))
+    slope = gradient
+    for _ in range(4 * gradient.shape[1]):
+        free = ~held
+        system = curvature * (free[:, :, None] & free[:, None, :]) + torch.diag_embed(held)
+        direction = torch.linalg.solve_ex(system, slope * free).result * free
+        wall = torch.where(direction > 0, high, low)
+        room = torch.where(direction == 0, torch.inf, (wall - step) / direction)
+        length = room.amin(1, keepdim=True).clamp(0, 1)
+        blocked = room <= length
+        step = torch.where(blocked, wall, step + length * direction)
+        slope = gradient - (curvature * step[:, None, :]).sum(2)
+        pulled_in = held & torch.where(step <= low, slope > 0, slope < 0) & ~blocked.any(1, keepdim=True)
+        released = pulled_in & (pulled_in.cumsum(1) == 1)
+        if not (blocked | released).any():
+            break
+        held = (held | blocked) & ~released
+    return step
