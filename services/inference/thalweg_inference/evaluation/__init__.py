@@ -1,0 +1,1 @@
+"""How good an estimator is: on held-out data, and against the best that is possible."""

@@ -1,0 +1,75 @@
+"""Run a predictor over test data."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from thalweg_inference.estimators.problem import Problem
+from thalweg_physics.simulators import ToyModel
+from thalweg_service.errors import InvalidInputError
+
+RANK_SAMPLES = 199
+"""With 200 possible ranks, the central 68% and 95% are whole numbers of them."""
+
+Batch = tuple[Tensor, Tensor]
+"""True parameters, with the reported ones first, and an observation for each row."""
+
+
+class Predictor(Protocol):
+    @property
+    def problem(self) -> Problem: ...
+
+    def moments(self, data: Tensor) -> tuple[Tensor, Tensor]:
+        """Means and standard deviations of the reported parameters."""
+
+    def sample(self, data: Tensor, n: int, generator: torch.Generator) -> Tensor:
+        """(observations, n, parameters), with the reported ones first."""
+
+
+class Predictions(NamedTuple):
+    """A row for each test observation, and a column for each reported parameter."""
+
+    truth: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    std: NDArray[np.float64]
+    rank: NDArray[np.float64]
+    """How many of `RANK_SAMPLES` posterior samples lie below the truth."""
+
+
+@torch.no_grad()
+def predict(predictor: Predictor, batches: Iterable[Batch], seed: int = 0) -> Predictions:
+    generator, reported = generator_for("ranks", seed), len(predictor.problem.param_names)
+    parts = []
+    for theta, data in batches:
+        truth, (mean, std) = theta[:, :reported], predictor.moments(data)
+        require_finite(mean + std)
+        rank = (predictor.sample(data, RANK_SAMPLES, generator)[:, :, :reported] < truth[:, None]).sum(1)
+        parts.append((truth, mean, std, rank))
+    return Predictions(*(torch.cat(column).double().numpy() for column in zip(*parts, strict=True)))
+
+
+def require_finite(outputs: Tensor) -> None:
+    if not outputs.isfinite().all():
+        raise InvalidInputError("the test data are too far from the training data for the estimator to compute with")
+
+
+def simulated_batches(
+    simulator: ToyModel, n: int, seed: int, fixed: Mapping[str, float] | None = None
+) -> Iterator[Batch]:
+    """Test data. The parameters that are not `fixed` cover the prior evenly, which steadies every average over it."""
+    generator, prior = generator_for("test data", seed), simulator.prior
+    unit = torch.quasirandom.SobolEngine(len(prior.names), scramble=True, seed=seed).draw(n)  # type: ignore[no-untyped-call]
+    theta = torch.lerp(*torch.tensor(prior.ranges).T, unit)
+    for name, value in (fixed or {}).items():
+        theta[:, prior.names.index(name)] = value
+    for part in theta.split(max(1, min(2048, 2**21 // int(np.prod(simulator.data_shape))))):
+        yield part, simulator.simulate(part, generator)
+
+
+def generator_for(purpose: str, seed: int) -> torch.Generator:
+    """A stream that no training run and no other purpose shares, whatever their seeds."""
+    return torch.Generator().manual_seed(int(np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1)[0]))
