@@ -1,0 +1,118 @@
+"""From one tuple of columns to the equation that holds among them, or to none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thalweg_degeneracy.detector.space import Space
+from thalweg_degeneracy.equations.calculus import evaluate
+from thalweg_degeneracy.equations.expression import call, column, columns_of, with_columns
+from thalweg_degeneracy.fitting.contest import NATS_PER_LENGTH, Contest
+from thalweg_degeneracy.fitting.engine import Candidate, Engine
+from thalweg_degeneracy.fitting.fit import Fit
+from thalweg_degeneracy.fitting.residuals import held_out_scatter, inliers, looseness
+from thalweg_degeneracy.options import Options
+from thalweg_degeneracy.screening import definitions
+from thalweg_degeneracy.table import Table
+from thalweg_service.progress import Progress
+
+CONTEST_ROWS = 4000
+LOOSEST_PAIR = 0.45
+"""The looseness of a straight pair with a correlation of 0.8."""
+LOOSEST_LARGER = 0.36
+STRAY = 3.0
+"""A row this many times the central range beyond that range is a stray."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    columns: tuple[int, ...]
+    """In the space, for each column of the table."""
+    table: Table
+    """All the rows that the relation is about."""
+    contest: Contest
+    winner: Fit
+    outlier_weight: float
+    mode: int | None = None
+
+    @property
+    def used(self) -> frozenset[int]:
+        return frozenset(self.columns[i] for i in columns_of(self.winner.equation))
+
+    @cached_property
+    def looseness(self) -> float:
+        return looseness(self.winner, self.contest.shuffled)
+
+    def holds(self, log_trials: float) -> bool:
+        """Tight on rows that it was not fitted to, by more than its length and the number of tuples could explain."""
+        loose = self.looseness * max(held_out_scatter(self.winner) / (self.winner.scatter or 1), 1)
+        if not loose < (LOOSEST_PAIR if len(self.used) == 2 else LOOSEST_LARGER):
+            return False
+        evidence = -self.winner.effective_size / 2 * np.log(2 * loose**2 - loose**4 + 1e-300)
+        return bool(evidence > NATS_PER_LENGTH * self.winner.length + 2 * log_trials)
+
+    def is_exact(self, space: Space) -> bool:
+        """To the precision that the columns were saved with."""
+        errors = space.rounding_errors[list(self.columns)]
+        rounding = np.sqrt(errors**2 @ self.winner.derivatives.by_column**2 @ self.winner.table.weights)
+        within = self.winner.scatter < definitions.TOLERANCE * rounding or self.winner.thickness < 1e-9
+        return bool(within and self.winner.thickness < definitions.LOOSEST)
+
+
+def find(
+    space: Space, columns: tuple[int, ...], mode: int, engine: Engine, options: Options, progress: Progress
+) -> Finding | None:
+    """The best equation within one mode, which is widened to all samples if it holds there as well."""
+    finding = _best(space.mode(mode).select(columns), columns, engine, options, progress)
+    if finding is None or not space.is_multimodal:
+        return finding
+    local = finding.winner
+    candidates = [fit.candidate for fit in finding.contest.fits if fit.length <= local.length + 1]
+    whole = _best(space.table.select(columns), columns, lambda *_: candidates, options, progress)
+    if whole and Fit(whole.winner.equation, local.table, local.noisy).thickness < 1.1 * local.thickness:
+        own_scatter = Fit(whole.winner.equation, local.table, local.noisy).scatter
+        if whole.winner.scatter < 2 * own_scatter and whole.outlier_weight < finding.outlier_weight + 0.01:
+            return whole
+    return replace(finding, mode=mode)
+
+
+def in_logarithms(engine: Engine) -> Engine:
+    """The engine, shown the logarithm of each positive column."""
+
+    def propose(table: Table, options: Options, progress: Progress) -> Iterator[Candidate]:
+        positive = np.flatnonzero(table.columns.min(axis=1) > 0).tolist()
+        columns = table.columns.copy()
+        columns[positive] = np.log(columns[positive])
+        logarithms = {i: call("log", column(i)) for i in positive}
+        for equation, target in engine(Table(columns, table.weights, table.chains), options, progress):
+            yield Candidate(with_columns(equation, logarithms), target)
+
+    return propose
+
+
+def _best(
+    table: Table, columns: tuple[int, ...], engine: Engine, options: Options, progress: Progress
+) -> Finding | None:
+    rng = np.random.default_rng(options.seed)
+    low, high = np.transpose([table.quantiles(values, [0.005, 0.995]) for values in table.columns])[..., None]
+    kept = (np.abs(table.columns - (low + high) / 2) <= (STRAY + 0.5) * (high - low)).all(axis=0)
+    for is_last in (False, False, True):
+        core = table.rows(kept)
+        if not np.ptp(core.columns, axis=1).all():
+            return None
+        contest = Contest(core.thinned(CONTEST_ROWS, rng), rng)
+        contest.enter(each for each in engine(contest.table, options, progress) if _is_defined(each, core))
+        winner = contest.winner()
+        if winner is None:
+            return None
+        near = inliers(Fit(winner.equation, core, winner.noisy))
+        if is_last or near.all() or table.weights @ ~kept > 0.05:
+            break
+        kept[kept] = near
+    return Finding(columns, core, contest, winner, float(table.weights @ ~kept))
+
+
+def _is_defined(candidate: Candidate, table: Table) -> bool:
+    return bool(np.isfinite(evaluate(candidate.equation, table.columns)).all())

@@ -1,0 +1,172 @@
+"""The built-in engine. It widens its vocabulary in stages, and stops once a short form leaves nothing to explain."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thalweg_degeneracy.equations.expression import Expr, call, column, columns_of, joined
+from thalweg_degeneracy.equations.forms import Term, from_terms, led_by, shapes_of, terms
+from thalweg_degeneracy.fitting import explicit, shapes
+from thalweg_degeneracy.fitting.contest import Contest
+from thalweg_degeneracy.fitting.engine import Candidate
+from thalweg_degeneracy.fitting.explicit import Draft, drafted
+from thalweg_degeneracy.fitting.fit import Fit, fitted
+from thalweg_degeneracy.fitting.implicit import implicit_forms, quadrics
+from thalweg_degeneracy.fitting.library import Library
+from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, pattern
+from thalweg_degeneracy.fitting.shortening import shortened
+from thalweg_degeneracy.options import Options
+from thalweg_degeneracy.table import Table
+from thalweg_service.progress import Progress
+
+SEARCH_ROWS = 500
+SEARCH_STEPS = 8
+MOST_TARGETS = 3
+NEGLIGIBLE_PATTERN = 0.01
+"""A share of the residual variance."""
+
+
+def propose(table: Table, options: Options, progress: Progress) -> list[Candidate]:
+    rng = np.random.default_rng(options.seed)
+    search = _Search(Contest(table.thinned(SEARCH_ROWS, rng), rng, SEARCH_STEPS))
+    # After each stage, no later one can beat a form this short that leaves no pattern.
+    stages = [
+        (search.lines_and_power_laws, 2 * table.width - 0.4),
+        (search.plain_forms, 2 * table.width + 0.6),
+        (search.curves, 2 * table.width + 3.0),
+        (search.compounds, 2 * table.width + 3.0),
+        (search.variations, 2 * table.width + 6.0),
+        (search.variations, np.inf),
+    ]
+    for done, (stage, unbeatable) in enumerate(stages):
+        progress(done / len(stages), "Searching for an equation")
+        stage()
+        search.shorten()
+        winner = search.contest.winner()
+        if winner and winner.length <= unbeatable and _leaves_nothing(winner, table):
+            break
+    return [fit.candidate for fit in search.contest.finalists(each=4)]
+
+
+def _leaves_nothing(fit: Fit, table: Table) -> bool:
+    full = fitted(fit.equation, table, fit.noisy)
+    if not np.isfinite(full.spread):
+        return False
+    left = pattern(full)
+    return left.in_mean < SIGNIFICANT - 1 or left.share < NEGLIGIBLE_PATTERN
+
+
+class _Search:
+    def __init__(self, contest: Contest) -> None:
+        self.contest, self.table = contest, contest.table
+        self.targets = list(range(self.table.width))
+        self.libraries: dict[int, Library] = {}
+        self.shortened: set[Fit] = set()
+
+    def lines_and_power_laws(self) -> None:
+        spreads = {}
+        for target in self.targets:
+            drafts = list(self._straight_drafts(target))
+            spreads[target] = min(draft.log_spread for draft in drafts)
+        for target in sorted(spreads, key=spreads.__getitem__)[:MOST_TARGETS]:
+            self._enter(list(self._straight_drafts(target)), target)
+
+    def plain_forms(self) -> None:
+        spreads = {
+            target: self._widen(target, shapes.plain(self.table, self._others(target))) for target in self.targets
+        }
+        self.targets = sorted(self.targets, key=spreads.__getitem__)
+        if self.table.width <= 3:
+            self.contest.enter(map(Candidate, implicit_forms(self.table)))
+        if self.table.width <= 4:
+            self.contest.enter(map(Candidate, quadrics(self.table)))
+
+    def curves(self) -> None:
+        spreads = {}
+        for target in self.targets[:MOST_TARGETS]:
+            curves = (curve for i in self._others(target) for curve in shapes.curves(self.table, column(i)))
+            spreads[target] = self._widen(target, curves)
+        ranked = sorted(spreads, key=spreads.__getitem__)
+        self.targets = [target for target in ranked if spreads[target] < max(spreads[ranked[0]] + 1, np.log(0.25))]
+
+    def compounds(self) -> None:
+        for target in self.targets if self.table.width <= 5 else ():
+            self._widen(target, shapes.compounds(self.table, self._others(target)), responses=2)
+
+    def variations(self) -> None:
+        """Start again from the best forms, whose constants are now off the grid, and from each less one term."""
+        for target in self.targets:
+            own = [fit for fit in self.contest.fits if fit.noisy == (target,)]
+            parents = sorted(own, key=self.contest.statistical_score)[:2]
+            parents += sorted(own, key=lambda fit: np.log(fit.spread) + 0.2 * fit.length)[:2]
+            seeds = [draft for fit in dict.fromkeys(parents) for draft in self._partial_drafts(fit)]
+            if seeds:
+                added = Library.of(self.table, self._offspring(list(dict.fromkeys(parents)), target))
+                drafts = explicit.search(seeds, self.libraries[target] + added, depth=2)
+                self._enter(explicit.shortlist(drafts, self.table.width, each=3), target)
+
+    def shorten(self) -> None:
+        for _ in range(4):
+            leaders = sorted(self.contest.fits, key=self.contest.practical_score)[:3]
+            leaders += [fit for fit in self.contest.champions() if fit.thickness < 1.5 * leaders[0].thickness]
+            for fit in dict.fromkeys(leaders):
+                if fit not in self.shortened:
+                    self.shortened.add(fit)
+                    self.contest.enter(Candidate(equation, fit.candidate.target) for equation in shortened(fit))
+
+    def _widen(self, target: int, more: Iterator[Expr], responses: int | None = None) -> float:
+        """Search with these shapes added to the target's library, and give the least log spread."""
+        added = Library.of(self.table, more)
+        library = self.libraries[target] = self.libraries[target] + added if target in self.libraries else added
+        bare = [
+            draft for shape in shapes.simple(self.table, target)[:responses] for draft in drafted(self.table, shape)
+        ]
+        drafts = explicit.search(bare, library, depth=1)
+        leading = dict.fromkeys(draft.shapes[0] for draft in sorted(drafts[len(bare) :], key=Draft.score))
+        kept = {*(draft.shapes[0] for draft in bare[:3]), *list(leading)[:3]}
+        beam = [draft for draft in drafts[len(bare) :] if draft.shapes[0] in kept]
+        drafts += explicit.search(beam, library, depth=min(self.table.width + 1, 7))[len(beam) :]
+        drafts += explicit.search(list(self._straight_drafts(target)), library, depth=2)
+        best = min(draft.log_spread for draft in drafts)
+        if best < np.log(0.75):
+            self._enter(explicit.shortlist(drafts, self.table.width, each=2), target)
+        return best
+
+    def _straight_drafts(self, target: int) -> Iterator[Draft]:
+        columns = [column(i) for i in (target, *self._others(target))]
+        for response, *others in (columns, [shapes.logarithm(self.table, x) for x in columns]):
+            yield from drafted(self.table, response, others)
+
+    def _partial_drafts(self, fit: Fit) -> Iterator[Draft]:
+        response, *rest = shapes_of(fit.equation)
+        if columns_of(response) == set(fit.noisy):
+            for left_out in range(len(rest) + 1):
+                yield from drafted(self.table, response, rest[:left_out] + rest[left_out + 1 :])
+            yield from drafted(self.table, column(fit.noisy[0]))
+
+    def _offspring(self, parents: list[Fit], target: int) -> Iterator[Expr]:
+        """Their shapes times something more, and curves of their whole right-hand sides."""
+        others = self._others(target)
+        for shape in dict.fromkeys(shape for fit in parents for shape in shapes_of(fit.equation)[1:]):
+            yield from shapes.variations(self.table, shape, others)
+        for fit in parents:
+            response, *rest = terms(fit.equation)
+            if response.shape.op == "log":
+                yield _exponential(rest)
+            if 1 < len(rest) <= len(others):
+                yield from shapes.curves(self.table, led_by(from_terms(rest), 0), coarse=True)
+
+    def _enter(self, drafts: list[Draft], target: int) -> None:
+        self.contest.enter(Candidate(draft.equation(self.table), target) for draft in drafts)
+
+    def _others(self, target: int) -> list[int]:
+        return [i for i in range(self.table.width) if i != target]
+
+
+def _exponential(parts: list[Term]) -> Expr:
+    """exp(−Σ parts) as a product, for a law that multiplies but whose noise adds."""
+    factors = [
+        shape.args[0] ** -coefficient if shape.op == "log" else call("exp", -coefficient * shape)
+        for coefficient, shape in parts
+    ]
+    return joined("mul", factors)

@@ -1,0 +1,109 @@
+"""Choosing among forms: the shortest true one if there is one, and else the plainest that is practically as tight."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from thalweg_degeneracy.equations.expression import columns_of, skeleton
+from thalweg_degeneracy.equations.forms import shapes_of
+from thalweg_degeneracy.fitting.engine import Candidate
+from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, fitted
+from thalweg_degeneracy.fitting.residuals import blocks, looseness, pattern
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Table
+
+NATS_PER_LENGTH = 3.0
+"""What a unit of length must gain in log-likelihood. Trying a thousand terms gains about twice this by luck."""
+LEAST_PRICE = 0.004
+PRACTICAL_PRICE = 0.05
+"""Where no form is exact, a unit of length must make the relation 5% thinner."""
+LOOSEST_ENTRY = 0.75
+RESAMPLINGS = 200
+
+
+class Contest:
+    """The best fit so far of each form to one table."""
+
+    def __init__(self, table: Table, rng: np.random.Generator, most_steps: int = MOST_STEPS) -> None:
+        self.table = table
+        self.shuffled = table.shuffled(rng)
+        self.pattern = cache(pattern)
+        self._most_steps = most_steps
+        self._fits: dict[tuple[str, tuple[int, ...]], Fit] = {}
+
+    @property
+    def fits(self) -> list[Fit]:
+        return list(self._fits.values())
+
+    def enter(self, candidates: Iterable[Candidate]) -> None:
+        for equation, target in candidates:
+            used = columns_of(equation)
+            noisy = (target,) if target is not None and target in used else tuple(sorted(used))
+            key = form_of(Fit(equation, self.table, noisy)), noisy
+            known = self._fits.get(key)
+            if len(used) < 2 or (known and known.spread < 1.05 * Fit(equation, self.table, noisy).spread):
+                continue
+            fit = fitted(equation, self.table, noisy, self._most_steps)
+            if np.isfinite(fit.spread) and looseness(fit, self.shuffled) < LOOSEST_ENTRY:
+                self._fits[key] = fit
+
+    def winner(self) -> Fit | None:
+        """Likelihood decides only between forms that leave plain noise. Real posteriors seldom follow one."""
+        exact = [fit for fit in self.champions() if self.pattern(fit).is_noise]
+        return min(exact or self.fits, key=self.practical_score, default=None)
+
+    def champions(self) -> list[Fit]:
+        """For each choice of the columns that scatter, the form of least description length."""
+        best: dict[tuple[int, ...], Fit] = {}
+        for fit in sorted(self.fits, key=self.statistical_score):
+            best.setdefault(fit.noisy, fit)
+        return list(best.values())
+
+    def finalists(self, each: int) -> list[Fit]:
+        """The best by either score, and the thinnest of each length."""
+        by_likelihood = sorted(self.fits, key=self.statistical_score)
+        chosen = sorted(self.fits, key=self.practical_score)[:each] + self.trade_off()
+        for champion in self.champions():
+            if champion.thickness < 1.3 * chosen[0].thickness:
+                chosen += [fit for fit in by_likelihood if fit.noisy == champion.noisy][:each]
+        return list(dict.fromkeys(chosen))
+
+    def trade_off(self) -> list[Fit]:
+        """From the shortest form to the thinnest, each at least 2% thinner than the last."""
+        front: list[Fit] = []
+        for fit in sorted(self.fits, key=lambda fit: (round(fit.length), fit.thickness)):
+            if not front or fit.thickness < 0.98 * front[-1].thickness:
+                front.append(fit)
+        return front
+
+    def stability(self, winner: Fit, rng: np.random.Generator) -> float:
+        """The share of block bootstraps in which the winner's form wins again, with all constants held."""
+        is_exact = self.pattern(winner).is_noise and winner in self.champions()
+        rivals = [fit for fit in self.fits if not is_exact or fit.noisy == winner.noisy]
+        scores = np.array([(self.statistical_score if is_exact else self.practical_score)(fit) for fit in rivals])
+        block = blocks(winner, most=100)
+        draws = rng.poisson(size=(RESAMPLINGS, block.max() + 1)) - 1
+        shifts = [draws @ np.bincount(block, _influence(fit, is_exact) * self.table.weights) for fit in rivals]
+        same = np.array([form_of(fit) == form_of(winner) for fit in rivals])
+        return float(same[(scores[:, None] + shifts).argmin(axis=0)].mean())
+
+    def statistical_score(self, fit: Fit) -> float:
+        return float(np.log(fit.spread) + max(self._statistical_price(), LEAST_PRICE) * fit.length)
+
+    def practical_score(self, fit: Fit) -> float:
+        return float(np.log(fit.thickness) + max(self._statistical_price(), PRACTICAL_PRICE) * fit.length)
+
+    def _statistical_price(self) -> float:
+        return NATS_PER_LENGTH / min(self._fits.values(), key=lambda fit: fit.thickness).effective_size
+
+
+def form_of(fit: Fit) -> str:
+    return "+".join(sorted(map(skeleton, shapes_of(fit.equation))))
+
+
+def _influence(fit: Fit, along_noisy: bool) -> Floats:
+    """How each row's weight moves the logarithm of the spread, or of the thickness."""
+    normal = fit.normal[list(fit.noisy)] if along_noisy else fit.normal
+    squares = (fit.residuals / (fit.scatter or 1)) ** 2
+    return fit.table.centred(squares - np.log((normal**2).sum(axis=0) + 1e-300)) / 2

@@ -1,0 +1,108 @@
+"""A beam search for h(target) = a₁·shape₁ + a₂·shape₂ + ..., where the shapes hold only the other columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg_degeneracy.equations.calculus import differentiate, evaluate
+from thalweg_degeneracy.equations.expression import Expr, columns_of, skeleton
+from thalweg_degeneracy.equations.forms import shape_length, weighted_sum
+from thalweg_degeneracy.fitting.fit import regression
+from thalweg_degeneracy.fitting.library import Library
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Table
+
+BEAM_PRICE = 0.03
+"""Of a unit of length, in the logarithm of the spread."""
+WIDTH_PER_RESPONSE = 4
+CHILDREN = 4
+COLLINEAR = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A least-squares fit of the response, `shapes[0]`, on the other shapes."""
+
+    shapes: tuple[Expr, ...]
+    basis: Floats
+    """Orthonormal rows that span the other shapes."""
+    residual: Floats
+    log_slope: float
+    """The response's mean log Jacobian, which makes the spreads of different responses comparable."""
+    length: float
+
+    @property
+    def log_spread(self) -> float:
+        return float(np.log(self.residual @ self.residual + 1e-300) / 2 - self.log_slope)
+
+    def score(self, price: float = BEAM_PRICE) -> float:
+        return self.log_spread + price * self.length
+
+    def extended(self, shape: Expr, vector: Floats) -> "Draft":
+        direction = vector - (self.basis @ vector) @ self.basis
+        direction /= np.sqrt(direction @ direction) or 1
+        residual = self.residual - (self.residual @ direction) * direction
+        basis = np.concatenate([self.basis, direction[None]])
+        return Draft((*self.shapes, shape), basis, residual, self.log_slope, self.length + shape_length(shape))
+
+    def equation(self, table: Table) -> Expr:
+        vectors = table.whitened(np.array([evaluate(shape, table.columns) for shape in self.shapes]))
+        return weighted_sum(self.shapes, [1, *-regression(vectors[1:], vectors[1:] @ vectors[0])])
+
+
+def drafted(table: Table, response: Expr, shapes: Sequence[Expr] = ()) -> Iterator[Draft]:
+    """The draft with these shapes, if they are all defined on the table."""
+    (target,) = columns_of(response)
+    values, slopes, _ = differentiate(response, table.columns)
+    others = np.array([evaluate(shape, table.columns) for shape in shapes]).reshape(-1, len(table))
+    if not all(np.abs(array).max(initial=0) < 1e100 for array in (values, slopes, others)) or not np.ptp(values):
+        return
+    # A response that folds back on itself leaves the target unsure between its branches.
+    branches = np.abs(np.diff(values[np.argsort(table.columns[target])])).sum() / np.ptp(values)
+    log_slope = np.log(np.abs(slopes[target]) * table.scales[target] + 1e-300) @ table.weights - np.log(branches)
+    draft = Draft((response,), np.empty((0, len(table))), table.whitened(values), log_slope, shape_length(response))
+    for shape, vector in zip(shapes, table.whitened(others), strict=True):
+        draft = draft.extended(shape, vector)
+    yield draft
+
+
+def search(seeds: Sequence[Draft], library: Library, depth: int) -> list[Draft]:
+    """The seeds, and the best drafts that adding up to `depth` shapes to them gives."""
+    found, beam = list(seeds), list(seeds)
+    for _ in range(depth):
+        beam = _next_beam(beam, library) if beam else []
+        found += beam
+    return found
+
+
+def shortlist(drafts: Sequence[Draft], width: int, each: int) -> list[Draft]:
+    """Those worth a full fit. A short draft may look loose only because its constants are on a grid."""
+    whole = [draft for draft in drafts if len(frozenset().union(*map(columns_of, draft.shapes))) == width]
+    chosen = sorted(whole, key=Draft.score)[:each] + sorted(whole, key=lambda draft: draft.score(0.2))[:each]
+    for size in sorted({len(draft.shapes) for draft in whole})[:3]:
+        chosen += sorted((draft for draft in whole if len(draft.shapes) == size), key=Draft.score)[:each]
+    return list(dict.fromkeys(chosen))
+
+
+def _next_beam(beam: Sequence[Draft], library: Library) -> list[Draft]:
+    overlaps = (
+        np.concatenate([rows for draft in beam for rows in (draft.residual[None], draft.basis)]) @ library.vectors.T
+    )
+    ends = np.cumsum([len(draft.shapes) for draft in beam])
+    moves = []
+    for draft, own in zip(beam, np.split(overlaps**2, ends[:-1]), strict=True):
+        variance, novelty = draft.residual @ draft.residual, 1 - own[1:].sum(axis=0)
+        left = np.maximum(variance - own[0] / np.maximum(novelty, COLLINEAR), 1e-13 * variance) + 1e-300
+        scores = np.log(left) / 2 - draft.log_slope + BEAM_PRICE * (draft.length + library.lengths)
+        scores[(novelty < COLLINEAR) | (left > 0.97 * variance)] = np.inf
+        moves += [(scores[index], draft, index) for index in library.best_of_each_family(scores, CHILDREN)]
+    forms: dict[Expr, dict[frozenset[str], Draft]] = {}
+    for _, draft, index in sorted(moves, key=lambda move: move[0]):
+        kept = forms.setdefault(draft.shapes[0], {})
+        if len(kept) < WIDTH_PER_RESPONSE:
+            shape = library.shape(index)
+            form = frozenset(map(skeleton, (*draft.shapes, shape)))
+            if form not in kept:
+                kept[form] = draft.extended(shape, library.vectors[index])
+    return [draft for kept in forms.values() for draft in kept.values()]

@@ -1,0 +1,115 @@
+"""What a fit leaves over: whether it is plain noise, how small it is, and whether it stays small on other rows."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from thalweg_degeneracy.equations.calculus import evaluate
+from thalweg_degeneracy.fitting.fit import Fit, fitted
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Indices, Mask
+
+DEGREE = 6
+SIGNIFICANT = 3.3
+"""In standard deviations."""
+OUTLIER = 7.0
+"""In robust standard deviations."""
+MOST_OUTLIER_WEIGHT = 0.05
+
+
+class Pattern(NamedTuple):
+    """How the residuals depend on where along the surface a sample lies."""
+
+    in_mean: float
+    """Significance, in standard deviations."""
+    in_width: float
+    share: float
+    """Of the residual variance that the pattern in the mean accounts for."""
+
+    @property
+    def is_noise(self) -> bool:
+        return max(self.in_mean, self.in_width) < SIGNIFICANT
+
+
+def pattern(fit: Fit) -> Pattern:
+    table = fit.table
+    features = table.whitened(_features(np.array([table.rank(values) for values in _nearest_points(fit)])))
+    variances, axes = np.linalg.eigh(features @ features.T)
+    kept = variances > 1e-4 * variances[-1]
+    series = np.array([fit.residuals, np.abs(fit.residuals)]) / (fit.scatter or 1)
+    whitened = table.whitened(series)
+    explained = ((whitened @ features.T @ axes[:, kept]) ** 2 / variances[kept]).sum(axis=1)
+    shares = explained / ((whitened**2).sum(axis=1) + 1e-30)
+    freedom = max(int(kept.sum()), 1)
+    in_mean, in_width = _significance(shares * table.effective_sizes(series), freedom)
+    return Pattern(in_mean, in_width, shares[0] - freedom / fit.effective_size)
+
+
+def looseness(fit: Fit, shuffled: Floats) -> float:
+    """The scatter of F over what it would be with independent columns. A wiggly surface gains nothing here.
+
+    It is the larger of the ratios of standard and of mean absolute deviations, so that outliers make no relation.
+    """
+    chance = evaluate(fit.equation, shuffled)
+    chance = chance[np.isfinite(chance)]
+    if len(chance) < len(fit.table) / 4:
+        return np.inf
+    with np.errstate(all="ignore"):
+        chance = np.clip(chance, *np.quantile(chance, [0.005, 0.995]))
+        chance -= chance.mean()
+        ratio = max(fit.scatter / chance.std(), np.abs(fit.residuals) @ fit.table.weights / np.abs(chance).mean())
+    return float(ratio) if np.isfinite(ratio) else np.inf
+
+
+def held_out_scatter(fit: Fit) -> float:
+    """Fit on alternate blocks of rows, measure on the others, and swap."""
+    folds = blocks(fit, most=40) % 2 == 0
+    variance = 0.0
+    for fold in (folds, ~folds):
+        trained = fitted(fit.equation, fit.table.rows(fold), fit.noisy)
+        level = trained.derivatives.value @ trained.table.weights
+        misses = evaluate(trained.equation, fit.table.columns[:, ~fold]) - level
+        variance += misses**2 @ fit.table.weights[~fold]
+    return float(np.sqrt(variance)) if np.isfinite(variance) else np.inf
+
+
+def blocks(fit: Fit, most: int) -> Indices:
+    """Number the rows in runs of equal weight, each several autocorrelation times long."""
+    count = int(np.clip(fit.effective_size / 10, 2, most))
+    return ((np.cumsum(fit.table.weights) - fit.table.weights / 2) * count).astype(np.intp).clip(max=count - 1)
+
+
+def inliers(fit: Fit) -> Mask:
+    """All rows, unless a few lie so far off the surface that they set its scatter."""
+    table = fit.table
+    deviations = np.abs(fit.residuals - table.quantiles(fit.residuals, [0.5]))
+    near: Mask = deviations <= OUTLIER * table.quantiles(deviations, [0.68])
+    few = table.weights @ ~near <= MOST_OUTLIER_WEIGHT
+    return near if few and table.rows(near).std(fit.residuals[near]) < 0.8 * fit.scatter else np.ones_like(near)
+
+
+def _nearest_points(fit: Fit) -> Floats:
+    """Each sample moved onto the surface, along the columns that scatter, in two Newton steps."""
+    level = fit.derivatives.value @ fit.table.weights
+    direction, steepness = fit.scatter_direction()
+    points = fit.table.columns
+    with np.errstate(all="ignore"):
+        for _ in range(2):
+            distances = np.nan_to_num((evaluate(fit.equation, points) - level) / steepness)
+            points = points - direction * distances.clip(-3, 3)
+    return points
+
+
+def _features(ranks: Floats) -> Floats:
+    polynomials = legvander(2 * ranks - 1, DEGREE).transpose(0, 2, 1)[:, 1:]
+    degree = 2 if len(ranks) <= 4 else 1
+    products = [a * b for first, second in combinations(polynomials[:, :degree], 2) for a in first for b in second]
+    return np.vstack([*polynomials, *products])
+
+
+def _significance(chi_squared: Floats, freedom: int) -> Floats:
+    """The Wilson–Hilferty normal approximation."""
+    variance = 2 / (9 * freedom)
+    return np.asarray((np.cbrt(chi_squared / freedom) - 1 + variance) / np.sqrt(variance))

@@ -1,0 +1,115 @@
+"""An equation as a physicist would write it: a natural leading term, round exponents and no idle digits."""
+
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+
+from thalweg_degeneracy.equations.digits import rounded_to
+from thalweg_degeneracy.equations.expression import (
+    Expr,
+    call,
+    columns_of,
+    constant,
+    constants_of,
+    nodes,
+    number,
+    with_constants,
+)
+from thalweg_degeneracy.equations.forms import Term, from_terms, is_product, led_by, shape_length, terms
+from thalweg_degeneracy.fitting.fit import Fit, fitted
+from thalweg_degeneracy.samples.record import Floats
+
+ALLOWED = 2.5
+"""A constant may move this many standard errors to become round."""
+CHANCE = 0.12
+"""A fraction p/q counts as round only while the error is under CHANCE / q²; otherwise one would always be near."""
+LARGEST_ROUND = 12
+FINEST = 1e-11
+MAGNITUDE = 2.5 / np.log(10)
+
+
+def arranged(fit: Fit, subject: int | None = None) -> Expr:
+    """The same equation, led by the term that makes the other coefficients simplest, or else by the subject."""
+    count = len(terms(fit.equation))
+    options = [_in_magnitudes(led_by(fit.equation, lead)) for lead in range(count)]
+    lead, *rest = terms(min(options, key=lambda equation: _awkwardness(equation, fit.noisy, subject)))
+    rest.sort(key=lambda term: (len(columns_of(term.shape)), -shape_length(term.shape), -term.coefficient.value))
+    equation = from_terms([lead, *rest])
+    return _of_degree_one(equation) if subject is None and is_product(equation) else equation
+
+
+def rounded(fit: Fit, covariance: Floats) -> list[float]:
+    """Fix the constants one at a time, round ones first, and let those still free make up for each."""
+    values = np.array(constants_of(fit.equation))
+    covariance = covariance + np.diag((FINEST * values) ** 2 + 1e-300)
+    free = list(range(len(values)))
+    while free:
+        errors = np.sqrt(np.maximum(np.diag(covariance), (FINEST * values) ** 2 + 1e-300))
+        fractions = {i: near for i in free if (near := _round_value(values[i], errors[i]))}
+        if fractions:
+            chosen = min(fractions, key=lambda i: (fractions[i].denominator, abs(fractions[i] - values[i]) / errors[i]))
+            values[chosen] = fractions[chosen]
+        else:
+            chosen = free[-1]
+            values[chosen] = rounded_to(values[chosen], min(errors[chosen], abs(values[chosen]) / 10))
+        free.remove(chosen)
+        covariance = covariance - np.outer(covariance[chosen], covariance[chosen]) / errors[chosen] ** 2
+        leaves = [constant(value) if i in free else number(value) for i, value in enumerate(values)]
+        values[free] = constants_of(fitted(with_constants(fit.equation, leaves), fit.table, fit.noisy).equation)
+    return [float(value) for value in values]
+
+
+def _round_value(value: float, error: float) -> Fraction | None:
+    for denominator in range(1, 6):
+        near = Fraction(round(value * denominator), denominator)
+        is_small = 0 < abs(near.numerator) <= LARGEST_ROUND
+        if is_small and abs(near - value) <= ALLOWED * error and error * denominator**2 < CHANCE:
+            return near
+    return None
+
+
+def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) -> float:
+    lead, *rest = terms(equation)
+    uses = Counter(node.value for node in nodes(equation) if node.op == "column")
+    own = columns_of(lead.shape)
+    total = shape_length(lead.shape) + 2.0 * sum(uses[i] - 1 for i in own) - 100 * (own == {subject})
+    is_straight = is_product(equation) or all(term.shape.op in ("column", "log", "log10") for term in (lead, *rest))
+    total -= (0.05 if is_straight else 2) * (own == set(noisy))
+    return total + float(np.mean([_oddness(term) for term in rest])) * (3 if is_straight else 1) if rest else total
+
+
+def _oddness(term: Term) -> float:
+    """Low for coefficients that people like to read. σ₈·Ωm^½ beats Ωm·σ₈², yet y / x² beats x / √y."""
+    value = term.coefficient.value
+    liked = {1: 0.0, -1: 0.0, 0.5: 0.4, -0.5: 0.6, 2: 0.5, -2: 0.5, 3: 1.0, -3: 1.0}
+    near = [oddness for round_value, oddness in liked.items() if abs(value / round_value - 1) < 0.06]
+    return min([*near, 0.0 if term.shape.op == "log10" else 1.5 if abs(value) < 1 else 2.0])
+
+
+def _in_magnitudes(equation: Expr) -> Expr:
+    """Write a·ln x as 2.5·log₁₀ x or 5·log₁₀ x, where that is what it is."""
+    lead, *rest = terms(equation)
+
+    def converted(term: Term) -> Term:
+        multiple = abs(term.coefficient.value) / MAGNITUDE
+        if lead.shape.op == "column" and term.shape.op == "log" and min(abs(multiple - 1), abs(multiple - 2)) < 0.01:
+            return Term(constant(term.coefficient.value * np.log(10)), call("log10", *term.shape.args))
+        return term
+
+    return from_terms([lead, *map(converted, rest)])
+
+
+def _of_degree_one(product: Expr) -> Expr:
+    """Parameters that are added share their units, and the product then gets those units too, as a chirp mass does."""
+    lead, *rest = parts = terms(product)
+    bases = [term.shape.args[0] for term in parts]
+    sums = [base for base in bases if base.op == "add" and all(arg.op == "column" for arg in base.args)]
+    degree = sum(term.coefficient.value for term in parts)
+    if not sums or columns_of(sums[0]) != columns_of(product) or abs(degree) < 0.2:
+        return product
+    scale = float(Fraction(1 / degree).limit_denominator(6))
+    if abs(scale * degree - 1) > 0.02:
+        return product
+    scaled = (Term(constant(scale * term.coefficient.value), term.shape) for term in rest)
+    return from_terms([Term(number(scale), lead.shape), *scaled])

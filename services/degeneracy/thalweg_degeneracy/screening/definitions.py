@@ -1,0 +1,119 @@
+"""Columns that are plain functions of one or two others, to the precision that they were saved with."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg_degeneracy.equations.expression import Expr, call, column, number
+from thalweg_degeneracy.equations.forms import weighted_sum
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Mask, Table
+
+ROWS = 1000
+TOLERANCE = 3.0
+"""A definition scatters by no more than this many times its columns' rounding errors."""
+LOOSEST = 0.02
+"""However coarse the rounding, in standard deviations."""
+MOST_PER_COLUMN = 40
+
+
+class Definition(NamedTuple):
+    subject: int
+    inputs: tuple[int, ...]
+    equation: Expr
+    """In columns 0, 1, ... for the subject and then the inputs."""
+
+
+def rounding_error(values: Floats) -> float:
+    """The typical error from saving a column with so many digits, so many decimals, or in single precision."""
+    sample = values[:: max(len(values) // 200, 1)]
+    sizes = np.abs(sample[sample != 0]) if sample.any() else np.abs(values[values != 0])
+    decades = 10.0 ** np.floor(np.log10(sizes))
+    tenths = 10.0 ** -np.arange(13)[:, None]
+    with np.errstate(all="ignore"):
+        binary = np.spacing(sizes.astype(np.float32)).astype(float)
+        steps = np.vstack([tenths * decades, tenths * np.full_like(sizes, decades.max()), binary])
+        fits = (np.abs(sizes / steps - np.round(sizes / steps)) < 0.02).all(axis=1)
+    finest = 100 * np.spacing(sizes.max())
+    return float(max([finest, *(step.max() * np.sqrt(np.mean((step / step.max()) ** 2) / 12) for step in steps[fits])]))
+
+
+def plain_definitions(table: Table, errors: Floats, derived: Sequence[bool]) -> tuple[list[Definition], list[int]]:
+    """One for each column that has one in more basic columns, and all columns from the most basic to the least.
+
+    Basic columns are those that were sampled, then those in the most identities, then the least well measured:
+    people define S₈ from σ₈ and Ωm because it is measured better than they are.
+    """
+    features = _Features(table, errors)
+    pairs = list(features.pairs())
+    identities = pairs + list(features.triples(pairs))
+    counts = Counter(features.owners[i] for identity in identities if len(identity) > 2 for i in identity)
+    precision = np.abs(table.means) / (table.scales + 1e-300)
+    order = sorted(range(table.width), key=lambda i: (derived[i], -counts[i], precision[i]))
+    place = [order.index(owner) for owner in features.owners]
+    definitions: dict[int, Definition] = {}
+    for identity in sorted(identities, key=lambda each: (len(each), sorted(place[i] for i in each))):
+        definition = features.definition(sorted(identity, key=lambda i: -place[i]))
+        definitions.setdefault(definition.subject, definition)
+    return sorted(definitions.values(), key=lambda each: order.index(each.subject)), order
+
+
+class _Features:
+    """Each column, and the logarithm of each that keeps its sign."""
+
+    def __init__(self, table: Table, errors: Floats) -> None:
+        columns = table.columns[:, :: max(len(table) // ROWS, 1)]
+        varying = np.flatnonzero(np.ptp(columns, axis=1) > 0).tolist()
+        signed = [i for i in varying if table.columns[i].min() > 0 or table.columns[i].max() < 0]
+        self.owners: list[int] = varying + signed
+        self.log_signs = np.r_[np.zeros(len(varying)), np.sign(table.means[signed])]
+        values = np.vstack([columns[varying], np.log(np.abs(columns[signed]))])
+        self.scales = values.std(axis=1)
+        self.correlations = np.atleast_2d(np.corrcoef(values))
+        relative = errors[signed] * np.sqrt(np.mean(columns[signed] ** -2.0, axis=1))
+        self.noise = (np.r_[errors[varying], relative] / self.scales) ** 2
+        self.distinct = np.not_equal.outer(self.owners, self.owners)
+
+    def pairs(self) -> Iterator[tuple[int, ...]]:
+        exact = self._is_rounding(1 - self.correlations**2, np.add.outer(self.noise, self.noise))
+        yield from map(tuple, np.argwhere(np.triu(exact & self.distinct)).tolist())
+
+    def triples(self, pairs: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+        """Those with round coefficients. Any others are left to the search for equations."""
+        twins = {frozenset(self.owners[i] for i in pair) for pair in pairs}
+        apart = self.distinct & np.array([[frozenset((a, b)) not in twins for a in self.owners] for b in self.owners])
+        for i, row in enumerate(self.correlations):
+            later = np.flatnonzero(apart[i] & (np.arange(len(row)) > i) & (self.log_signs**2 == self.log_signs[i] ** 2))
+            partial = self.correlations[np.ix_(later, later)] - np.outer(row[later], row[later])
+            spare = np.diag(partial)
+            near = np.outer(spare, spare) - partial**2 < LOOSEST**2 * np.minimum.outer(spare, spare)
+            triples = later[np.argwhere(np.triu(near & apart[np.ix_(later, later)]))]
+            triples = np.column_stack([np.full(len(triples), i), triples])
+            variances, axes = np.linalg.eigh(self.correlations[triples[:, :, None], triples[:, None, :]])
+            normals = axes[..., 0]
+            exact = self._is_rounding(variances[:, 0], (normals**2 * self.noise[triples]).sum(axis=1))
+            found = triples[exact & _is_round(normals / self.scales[triples])]
+            yield from map(tuple, found[:MOST_PER_COLUMN].tolist())
+
+    def definition(self, identity: list[int]) -> Definition:
+        normal = np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0]
+        shapes = [_shape(column(place), self.log_signs[i]) for place, i in enumerate(identity)]
+        subject, *inputs = (self.owners[i] for i in identity)
+        return Definition(subject, tuple(inputs), weighted_sum(shapes, normal / self.scales[identity]))
+
+    @staticmethod
+    def _is_rounding(variance: Floats, noise: Floats) -> Mask:
+        return variance < np.minimum(TOLERANCE**2 * noise + 1e-14, LOOSEST**2)
+
+
+def _shape(x: Expr, log_sign: float) -> Expr:
+    return x if not log_sign else call("log", x if log_sign > 0 else number(-1) * x)
+
+
+def _is_round(coefficients: Floats) -> Mask:
+    """Whether each row is in the ratio of small whole numbers."""
+    ratios = np.abs(coefficients) / np.abs(coefficients).max(axis=1, keepdims=True)
+    multiples = ratios[:, None, :] * np.arange(1, 13)[:, None]
+    return np.asarray(((np.abs(multiples - multiples.round()) < 2e-3) & (multiples > 0.5)).all(axis=2).any(axis=1))

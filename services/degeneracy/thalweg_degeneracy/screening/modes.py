@@ -1,0 +1,99 @@
+"""Separate blobs, and angles whose samples wrap around."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Indices, Mask, Table
+
+MOST_MODES = 8
+BINS = 60
+DEEP = 0.05
+"""A valley this far below the lower of its two peaks separates them."""
+LEAST_WEIGHT = 0.02
+LEAST_PEAK_COUNT = 25
+ANGLE_RANGES = ((0, 2 * np.pi), (-np.pi, np.pi), (0, np.pi), (-np.pi / 2, np.pi / 2), (0, 360), (-180, 180))
+
+
+class Valley(NamedTuple):
+    position: float
+    depth: float
+    """Its density over that of the lower peak."""
+
+
+def mode_labels(table: Table) -> Indices:
+    """The mode of each row, with 0 for the heaviest."""
+    labels = np.zeros(len(table), dtype=np.intp)
+    mode, count = 0, 1
+    while mode < count < MOST_MODES:
+        rows = np.flatnonzero(labels == mode)
+        beyond = _split(table.rows(rows))
+        if beyond is None:
+            mode += 1
+        else:
+            labels[rows[beyond]] = count
+            count += 1
+    return np.argsort(np.argsort(-np.bincount(labels, table.weights)))[labels]
+
+
+def wrapping(table: Table, values: Floats, period: float | None) -> tuple[float, float] | None:
+    """Where to cut, and the period, for an angle whose samples lie on both sides of its seam."""
+    low, high = values.min(), values.max()
+    filled = [b - a for a, b in ANGLE_RANGES if a <= low < a + (b - a) / 200 and b - (b - a) / 200 < high <= b]
+    period = period or next(iter(filled), None)
+    if period is None or not 0.8 * period < high - low <= period:
+        return None
+    valley = _deepest_valley(table, values)
+    return (valley.position, period) if valley.depth < 4 * DEEP else None
+
+
+def _split(table: Table) -> Mask | None:
+    directions = list(_directions(table))
+    valleys = [_deepest_valley(table, values) for values in directions]
+    for i in sorted(range(len(valleys)), key=lambda i: valleys[i].depth):
+        beyond: Mask = directions[i] > valleys[i].position
+        if valleys[i].depth < DEEP and not any(_bridges(table, values, beyond) for values in table.columns):
+            return beyond
+    return None
+
+
+def _directions(table: Table) -> Iterator[Floats]:
+    """Each column, and its diagonal with the column that it follows most."""
+    yield from table.columns
+    scores = table.centred(table.columns) / (table.scales[:, None] + 1e-300)
+    correlations = (scores * table.weights) @ scores.T
+    np.fill_diagonal(correlations, 0)
+    for i, j in sorted({tuple(sorted(pair)) for pair in enumerate(np.abs(correlations).argmax(axis=1))}):
+        if abs(correlations[i, j]) > 0.6:
+            yield scores[i] + np.sign(correlations[i, j]) * scores[j]
+
+
+def _deepest_valley(table: Table, values: Floats) -> Valley:
+    order = np.argsort(values)
+    ordered, below = values[order], np.cumsum(table.weights[order])
+    low, high = np.interp([0.002, 0.998], below, ordered)
+    edges = np.linspace(low, high, BINS + 1)
+    cumulative = np.r_[0, below][np.searchsorted(ordered, edges, side="right")]
+    cumulative[0] = 0
+    density, side = cumulative[3:] - cumulative[:-3], (cumulative[3:] + cumulative[:-3]) / 2
+    peak = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    size = min(table.independent_size, np.count_nonzero(np.diff(ordered)))
+    eligible = (np.minimum(side, 1 - side) > LEAST_WEIGHT) & (peak * size > LEAST_PEAK_COUNT)
+    depths = np.where(eligible, (density + 0.5 / max(size, 1)) / (peak + 1e-300), 1)
+    floor = np.flatnonzero(depths <= depths.min())
+    deepest = floor[len(floor) // 2]
+    return Valley(float(edges[deepest] + edges[deepest + 3]) / 2, float(depths[deepest]))
+
+
+def _bridges(table: Table, values: Floats, beyond: Mask) -> bool:
+    """Whether this column runs from one side to the other without a dip, as it does along a steep curve."""
+    share = table.weights @ beyond
+    ranks = table.rank(values)
+    for border, guess in ((share, ranks < share), (1 - share, ranks > 1 - share)):
+        if table.weights @ (guess != beyond) < 0.15 * min(share, 1 - share):
+            reach = 0.8 * min(share, 1 - share)
+            outer, inner = (np.ptp(table.quantiles(values, [border - r, border + r])) / r for r in (reach, reach / 8))
+            return bool(0 < inner < 1.5 * outer)
+    return False

@@ -1,0 +1,90 @@
+"""How well a smooth function of some columns predicts a function of another, on a spline basis."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Table
+
+RESPONSES = 3
+"""The target may be any cubic of itself. More freedom would let it single out a tail."""
+FARTHEST = 5.0
+"""In standard deviations."""
+
+
+class Splines:
+    """For each column, orthonormal functions of it in order of wiggliness."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        knots = int(np.clip(table.independent_size / 150, 0, 6))
+        self.values = np.array([_basis(table, _tamed(table, values), knots) for values in table.columns])
+        self.vectors = self.values * np.sqrt(table.weights)
+
+
+class Surface:
+    """The least-squares surface through the samples: a spline for each member, and their low-order products."""
+
+    def __init__(self, splines: Splines, target: int, members: Sequence[int]) -> None:
+        self.splines, self.target, self.members = splines, target, tuple(members)
+        blocks = [({member}, splines.vectors[member]) for member in members] + list(self._products())
+        self._owners = [owners for owners, block in blocks for _ in block]
+        self.features = np.concatenate([np.empty((0, len(splines.table))), *(block for _, block in blocks)])
+        self._responses = splines.vectors[target, :RESPONSES]
+        self._gram = self.features @ self.features.T + 1e-11 * np.eye(len(self.features))
+        self._moments = self.features @ self._responses.T
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(sorted((self.target, *self.members)))
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The share of the best response's variance that is left."""
+        return self.unexplained_without(None)
+
+    def unexplained_without(self, member: int | None) -> float:
+        kept = [i for i, owners in enumerate(self._owners) if member not in owners]
+        moments = self._moments[kept]
+        explained = np.linalg.eigvalsh(moments.T @ np.linalg.solve(self._gram[np.ix_(kept, kept)], moments))[-1]
+        return float(max(1 - explained, 1e-10) / max(1 - len(kept) / self.splines.table.independent_size, 0.01))
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Whitened, of the best response, the target itself and its square."""
+        coefficients = np.linalg.solve(self._gram, self._moments)
+        best = np.linalg.eigh(self._moments.T @ coefficients)[1][:, -1] if self.members else np.eye(RESPONSES)[0]
+        return np.vstack([best, np.eye(RESPONSES)[:2]]) @ (self._responses - coefficients.T @ self.features)
+
+    def orthonormal_features(self) -> Floats:
+        return np.linalg.inv(np.linalg.cholesky(self._gram)) @ self.features
+
+    def _products(self) -> Iterator[tuple[set[int], Floats]]:
+        table, values, count = self.splines.table, self.splines.values, len(self.members)
+        order = min(4 if count <= 2 else 2 if count <= 4 else 1, int((table.independent_size / 40) ** 0.5))
+        for i, j in combinations(self.members if count <= 8 else (), 2):
+            yield {i, j}, table.whitened((values[i, :order, None] * values[j, :order]).reshape(-1, len(table)))
+        for i, j, k in combinations(self.members if count <= 4 else (), 3):
+            yield {i, j, k}, table.whitened(values[i, :1] * values[j, :1] * values[k, :1])
+
+
+def _tamed(table: Table, values: Floats) -> Floats:
+    """Standardised, with heavy tails drawn in by a logarithm and strays clipped."""
+    least, low, centre, high, most = table.quantiles(values, [0.005, 0.16, 0.5, 0.84, 0.995])
+    width = (high - low) / 2 or np.ptp(values) or 1
+    if max(most - centre, centre - least) > FARTHEST * width:
+        values = np.log(values) if values.min() > 0 and high > 2 * low else np.arcsinh((values - centre) / width)
+        least, most = table.quantiles(values, [0.005, 0.995])
+    values = values.clip(least - (most - least) / 2, most + (most - least) / 2)
+    return table.centred(values) / float(table.std(values) or 1)
+
+
+def _basis(table: Table, values: Floats, knots: int) -> Floats:
+    beyond = np.maximum(values - table.quantiles(values, np.arange(1, knots + 1) / (knots + 1))[:, None], 0)
+    square = values * values
+    powers = table.centred(np.vstack([values, square, square * values, square * square, beyond * beyond * beyond]))
+    gram = (powers * table.weights) @ powers.T
+    return np.linalg.inv(np.linalg.cholesky(gram + 1e-11 * (np.diag(np.diag(gram) + 1)))) @ powers
