@@ -30,7 +30,9 @@ def parse_block(text: str, first_line: int, layout: Layout) -> Block:
     unquoted = ~np.logical_xor.accumulate(data == QUOTE) if '"' in text else None
     line_ends = np.flatnonzero(data == NEWLINE)
     if unquoted is not None and not unquoted[line_ends].all():
-        raise InvalidInputError(f"line {first_line + unquoted[line_ends].argmin() - 1} opens a quote that it leaves open")
+        raise InvalidInputError(
+            f"line {first_line + unquoted[line_ends].argmin() - 1} opens a quote that it leaves open"
+        )
     if layout.separator == WHITESPACE:
         edges = _edges_between_spaces(data, unquoted)
     else:

@@ -132,7 +132,7 @@ def _blocks(file: TextIO, layout: Layout, notes: list[str]) -> Iterator[Line]:
         number, text = number + _count_newlines(text), following + _read_line(file)
     text += following
     if _ends_cut_short(text, layout):
-        text = text[: text.rstrip().rfind("\n") + 1]
+        text = text[: text.rstrip("\n").rfind("\n") + 1]
         notes.append(f"Dropped line {number + _count_newlines(text)}, the last, which is cut short.")
     yield Line(number, text + "\n")
 
@@ -142,14 +142,15 @@ def _count_newlines(text: str) -> int:
 
 
 def _ends_cut_short(text: str, layout: Layout) -> bool:
-    *above, last = (split(line, layout.separator) for line in text.rstrip("\n").rsplit("\n", LINES_FOR_LAYOUT))
+    lines = text.rstrip("\n").rsplit("\n", LINES_FOR_LAYOUT + 1)[-LINES_FOR_LAYOUT:]
+    *above, last = (split(line, layout.separator) for line in lines)
     if not any(last) or not above:
         return False
     if len(last) < layout.width:
         return 0 in layout.text_columns or last[0][:1] in "+-.0123456789"
     if text[-1].isspace() or len(last) > layout.width or layout.width - 1 in layout.text_columns:
         return False
-    return _is_cut_number(last[-1], [row[-1] for row in above[1:] if len(row) == layout.width])
+    return _is_cut_number(last[-1], [row[-1] for row in above if len(row) == layout.width])
 
 
 def _is_cut_number(cell: str, cells_above: list[str]) -> bool:

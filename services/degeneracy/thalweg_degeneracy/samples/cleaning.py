@@ -5,51 +5,41 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from thalweg_degeneracy.samples.bookkeeping import is_bookkeeping
 from thalweg_degeneracy.samples.diagnostics import kish_size
 from thalweg_degeneracy.samples.limits import MAX_NAME_LENGTH, MIN_EFFECTIVE_SAMPLES, check_size
-from thalweg_degeneracy.samples.record import Draws, Floats, Order, Parameter, Samples, chain_slices, listed
+from thalweg_degeneracy.samples.record import Draws, Floats, Mask, Order, Parameter, Samples, listed
 from thalweg_service.errors import InvalidInputError
-
-Mask = NDArray[np.bool_]
 
 # A column that lacks more of the weight than this is dropped itself, since dropping its rows would bias the others.
 MOST_MISSING_WEIGHT = 0.05
 
 
-def from_arrays(values: ArrayLike, names: Sequence[str], weights: ArrayLike | None = None) -> Samples:
-    """Clean a table with a row a sample and a column a parameter, as an upload is cleaned."""
-    return clean(
-        Draws(
-            values=np.asarray(values, dtype=float),
-            parameters=tuple(Parameter(name) for name in names),
-            weights=None if weights is None else np.asarray(weights, dtype=float),
-        )
-    )
-
-
-def clean(draws: Draws) -> Samples:
+def validated(draws: Draws) -> Draws:
+    """The same draws, with weights, and with their bookkeeping columns marked."""
     _check_shape(draws)
     _check_names(draws.names)
-    weights = _checked_weights(draws)
-    notes = list(draws.notes)
-    rows = weights > 0
-    if not rows.all():
-        notes.append(f"Dropped {np.count_nonzero(~rows):,} rows of zero weight.")
-    parameters = [
+    parameters = tuple(
         replace(parameter, bookkeeping=parameter.bookkeeping or is_bookkeeping(parameter.name, column))
         for parameter, column in zip(draws.parameters, draws.values.T, strict=True)
-    ]
-    columns, rows = _without_gaps(draws.values, weights, parameters, rows, notes)
+    )
+    return replace(draws, parameters=parameters, weights=_checked_weights(draws))
+
+
+def clean(draws: Draws, wanted: Mask) -> Samples:
+    """The usable part of the wanted rows of validated draws."""
+    weights, notes = draws.row_weights, list(draws.notes)
+    if weightless := np.count_nonzero(wanted & (weights == 0)):
+        notes.append(f"Dropped {weightless:,} rows of zero weight.")
+    columns, rows = _without_gaps(draws.values, weights, draws.parameters, wanted & (weights > 0), notes)
     _check_weight_is_spread(weights, rows)
-    values, parameters = _varying_columns(draws.values, parameters, columns, rows, notes)
+    values, parameters = _varying_columns(draws.values, draws.parameters, columns, rows, notes)
     if bookkeeping := [parameter.name for parameter in parameters if parameter.bookkeeping]:
         notes.append(f"Sampler bookkeeping, analysed only if asked for: {listed(bookkeeping)}.")
     if len(parameters) - len(bookkeeping) < 2:
         raise InvalidInputError(" ".join(["A relation needs at least two parameters that vary.", *notes]))
-    kept = [int(np.count_nonzero(rows[chain])) for chain in chain_slices(draws.chain_lengths or (len(rows),))]
+    kept = [int(np.count_nonzero(rows[chain])) for chain in draws.chains]
     chain_lengths = () if draws.order is Order.INDEPENDENT else tuple(filter(None, kept))
     return Samples(values, weights[rows], tuple(parameters), chain_lengths, tuple(notes))
 
@@ -113,8 +103,8 @@ def _without_gaps(
 
 
 def _check_weight_is_spread(weights: Floats, rows: Mask) -> None:
-    count = np.count_nonzero(rows)
-    if count < MIN_EFFECTIVE_SAMPLES:
+    if len(rows) < MIN_EFFECTIVE_SAMPLES or not rows.any():
+        count = np.count_nonzero(rows)
         raise InvalidInputError(f"Only {count} rows can be used, and at least {MIN_EFFECTIVE_SAMPLES} are needed.")
     kept = weights * rows
     if (size := kish_size(kept)) < MIN_EFFECTIVE_SAMPLES:

@@ -1,6 +1,6 @@
 """Draws as a sampler wrote them, and samples as they are analysed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum, auto
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from thalweg_service.errors import InvalidInputError
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Parameter:
     bookkeeping: bool = False
     """Written by the sampler about itself, such as a log-likelihood: analysed only when asked for."""
 
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """As in GetDist, a trailing * marks a derived parameter and is no part of its name."""
+        return cls(name.removesuffix("*"), derived=name.endswith("*"))
+
 
 class Order(Enum):
     """What the order of the rows means."""
@@ -43,7 +49,10 @@ class Draws:
 
     values: Floats
     parameters: tuple[Parameter, ...]
+    """Empty if the columns have no names."""
+    format: str = "arrays"
     weights: Floats | None = None
+    """None if the format does not settle them."""
     chain_lengths: tuple[int, ...] = ()
     """Empty stands for one chain."""
     order: Order = Order.UNKNOWN
@@ -54,6 +63,25 @@ class Draws:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in self.parameters)
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    @property
+    def chains(self) -> list[slice]:
+        return chain_slices(self.chain_lengths or (len(self.values),))
+
+    def of_rows(self, rows: slice | NDArray[np.intp]) -> Self:
+        """Those rows, as one chain."""
+        weights, log_posterior = (None if each is None else each[rows] for each in (self.weights, self.log_posterior))
+        return replace(self, values=self.values[rows], weights=weights, log_posterior=log_posterior, chain_lengths=())
+
+    def without_columns(self, dropped: Collection[int]) -> Self:
+        kept = [i for i in range(self.values.shape[1]) if i not in dropped]
+        adjacent = kept and kept[-1] - kept[0] == len(kept) - 1
+        values = self.values[:, kept[0] : kept[-1] + 1] if adjacent else self.values[:, kept]
+        return replace(self, values=values, parameters=self.parameters and tuple(self.parameters[i] for i in kept))
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

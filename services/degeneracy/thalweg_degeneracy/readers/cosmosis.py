@@ -1,0 +1,100 @@
+"""CosmoSIS: one text table a chain, with its settings in comments above and below the rows."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from thalweg_degeneracy.readers import text
+from thalweg_degeneracy.readers.getdist import bounded
+from thalweg_degeneracy.readers.weights import from_logs
+from thalweg_degeneracy.samples import Draws, Order, Parameter
+from thalweg_degeneracy.samples.ordering import by_chain
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.tables import TextTable
+
+_ENSEMBLES = ("emcee", "zeus", "kombine")
+_INDEPENDENT = ("multinest", "polychord", "nautilus", "dynesty", "pocomc", "poco", "pmc")
+_GRIDS = ("grid", "snake")
+_NO_POSTERIOR = ("fisher", "maxlike", "minuit", "test", "star", "list", "gridmax")
+
+
+def recognises(table: TextTable) -> bool:
+    return any(comment.startswith("#sampler=") for comment in table.comments)
+
+
+def read(table: TextTable) -> Draws:
+    comments = "\n".join(table.comments)
+    settings = dict(re.findall(r"(?m)^#(\w+)=(\S*)", comments))
+    sampler = settings["sampler"]
+    if sampler in _NO_POSTERIOR:
+        raise InvalidInputError(f"CosmoSIS's {sampler} sampler does not write posterior samples.")
+    # The first line always holds the names, whatever the comments after it look like.
+    draws = text.as_draws(replace(table, header=tuple(table.comments[0].lstrip("#").split())), "CosmoSIS")
+    ranges = _ranges(comments)
+    draws = replace(draws, parameters=tuple(_described(parameter, ranges) for parameter in draws.parameters))
+    if sampler in ("multinest", "polychord", "pmc"):
+        draws = _last_dump(draws, settings.get("nsample", ""))
+    if sampler in _INDEPENDENT:
+        return replace(draws, order=Order.INDEPENDENT)
+    if sampler in _ENSEMBLES and (walkers := settings.get("walkers", "")).isdecimal() and int(walkers):
+        return by_chain(draws, np.arange(len(draws.values)) % int(walkers))
+    if sampler in (*_GRIDS, "apriori"):
+        return _weighted_by_density(draws, "like" if sampler == "apriori" else "post")
+    if sampler == "importance":
+        return _with_old_weights(draws)
+    return replace(draws, order=Order.MARKOV) if sampler in ("metropolis", "pymc") else draws
+
+
+def _ranges(comments: str) -> dict[str, list[str]]:
+    """Each varied parameter's minimum, start and maximum, by section--name."""
+    ini = comments.partition("START_OF_VALUES_INI")[2].partition("END_OF_VALUES_INI")[0]
+    ranges, section = {}, ""
+    for header, name, numbers in re.findall(r"(?m)^## *(?:\[(.+)\]|(\S+) *= *([^;#\n]+))", ini):
+        section = header or section
+        if len(numbers.split()) == 3:
+            ranges[f"{section}--{name}".lower()] = numbers.split()
+    return ranges
+
+
+def _described(parameter: Parameter, ranges: dict[str, list[str]]) -> Parameter:
+    if numbers := ranges.get(parameter.name.lower()):
+        return bounded(parameter, numbers[0], numbers[2])
+    # Extra outputs are written in capitals.
+    return replace(parameter, derived="--" in parameter.name and (bool(ranges) or parameter.name.isupper()))
+
+
+def _last_dump(draws: Draws, count: str) -> Draws:
+    """These samplers may write all their points again at each update, and only the last nsample rows count."""
+    rows = len(draws.values)
+    if count.isdecimal():
+        start = max(0, rows - int(count))
+    elif "weight" in draws.names:  # The run has not ended, but each dump's weights sum to 1.
+        totals = np.cumsum(draws.values[:, draws.names.index("weight")])
+        dumps = round(totals[-1]) if np.isfinite(totals[-1]) and abs(totals[-1] - round(totals[-1])) < 1e-5 else 1
+        start = int(np.searchsorted(totals, dumps - 1 + 1e-5)) if 1 < dumps < rows / 100 else 0
+    else:
+        start = 0
+    note = f"Dropped the first {start:,} rows, which the sampler's last output replaces."
+    return draws.of_rows(slice(start, None)).noting(note) if start else draws
+
+
+def _weighted_by_density(draws: Draws, name: str) -> Draws:
+    name = name if name in draws.names else "like"
+    weights = from_logs(np.nan_to_num(draws.values[:, draws.names.index(name)], nan=-np.inf))
+    note = f"The rows are not posterior draws, so each is weighted by exp({name})."
+    return replace(draws, weights=weights, order=Order.INDEPENDENT).noting(note)
+
+
+def _with_old_weights(draws: Draws) -> Draws:
+    """Importance weights multiply those of the chain that they were worked out for."""
+    columns = dict(zip(draws.names, draws.values.T, strict=True))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = [
+            np.log(columns[name]) if name in columns else columns.get(name.replace("weight", "log_weight"), 0.0)
+            for name in ("weight", "old_weight")
+        ]
+    # The likelihood may fail at a point, which then has no weight.
+    total = np.zeros(len(draws.values)) + logs[0] + logs[1]
+    weights = from_logs(np.where(np.isnan(total), -np.inf, total))
+    return replace(draws, weights=weights).noting("The weights are the importance weights times any old weights.")

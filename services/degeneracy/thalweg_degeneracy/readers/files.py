@@ -1,0 +1,93 @@
+"""The files of an upload. A file's name is only ever shown and matched, and is never used as a path."""
+
+import glob
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from thalweg_service.errors import InvalidInputError, ThalwegError, TooLargeError
+
+MAX_FILES = 10_000
+MAX_SIDE_FILE_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: Path
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    @property
+    def folder(self) -> str:
+        """With its closing slash, or empty."""
+        return self.name[: self.name.rfind("/") + 1]
+
+    def head(self, size: int = 512) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(size)
+
+    def check_size(self, limit: int) -> None:
+        if self.path.stat().st_size > limit:
+            raise TooLargeError(f"{self.name} is past the limit of {limit:,} bytes for a file of its kind.")
+
+    def text(self) -> str:
+        """The whole of a small file that describes a chain."""
+        self.check_size(MAX_SIDE_FILE_BYTES)
+        return self.path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+@contextmanager
+def blaming(file: File) -> Iterator[None]:
+    """Name the file in what goes wrong while it is read. Libraries report a broken file by many kinds of error."""
+    try:
+        yield
+    except ThalwegError as error:
+        raise type(error)(str(error) if file.name in str(error) else f"{file.name}: {error}") from None
+    except Exception as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == 28:  # The disk is full.
+            raise
+        cause = str(error).replace(str(file.path), file.name)[:300] or type(error).__name__
+        raise InvalidInputError(f"{file.name} is broken, or is not what it seems: {cause}") from error
+
+
+def files_at(paths: Sequence[Path]) -> list[File]:
+    """Each path is a file, a folder, or the root that the names of a chain's files start with."""
+    found = [file for path in paths for file in islice(_files_at(path), MAX_FILES + 1)]
+    check_count(len(found))
+    if len({file.name for file in found}) < len(found):
+        return [File(file.path.as_posix(), file.path) for file in dict.fromkeys(found)]
+    return found
+
+
+def check_count(count: int) -> None:
+    if count > MAX_FILES:
+        raise TooLargeError(f"There are more than {MAX_FILES:,} files.")
+
+
+def natural_order(name: str) -> list[str]:
+    """run_2 comes before run_10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _files_at(path: Path) -> Iterator[File]:
+    if path.is_file():
+        yield File(path.name, path)
+    elif path.is_dir():
+        yield from (File(each.relative_to(path).as_posix(), each) for each in path.rglob("*") if each.is_file())
+    else:
+        # run_1.txt and run.updated.yaml belong to the root "run", and run_post_BAO_1.txt does not.
+        own = re.compile(
+            r"([._]+\d+)?(\.(updated|input|full|properties))?\.\w+(\.gz|\.xz|\.bz2)?"
+            r"|_?(dead-birth|phys_live|(post_)?equal_weights|ev\.|params\.json).*"
+        )
+        siblings = path.parent.glob(f"{glob.escape(path.name)}*")
+        matches = [each for each in siblings if own.fullmatch(each.name.removeprefix(path.name)) and each.is_file()]
+        if not matches:
+            raise InvalidInputError(f"There is no file, folder or chain root {path}.")
+        yield from (File(each.name, each) for each in [*matches, *path.parent.glob("log.param")])

@@ -1,0 +1,106 @@
+"""CosmoMC and GetDist: root_1.txt, root_2.txt, ... with root.paramnames, root.ranges and root.properties.ini."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from thalweg_degeneracy.readers import text
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
+from thalweg_degeneracy.readers.unnamed import as_weight_and_misfit
+from thalweg_degeneracy.readers.weights import cooled
+from thalweg_degeneracy.samples import Draws, Order, Parameter
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.tables import TextTable
+
+
+def find(files: Files) -> list[Run]:
+    numbered, roots = grouped(files, r"(.*)[._]\d+\.txt"), grouped(files, r"(.*)\.paramnames")
+    runs = []
+    for root in roots:
+        chains = present(files, f"{root}.txt") + [f for f in numbered.get(root, []) if f.name[:-4] not in roots]
+        if not chains and len(roots) == 1 and len(numbered) == 1:  # The names were saved under another root.
+            (chains,) = numbered.values()
+        side_files = present(files, f"{root}.paramnames", f"{root}.ranges", f"{root}.properties.ini")
+        runs += [Run(root, chains, side_files, partial(_read, files, root))] if chains else []
+    return runs
+
+
+def parameters_of(files: Files, root: str) -> tuple[Parameter, ...]:
+    """From root.paramnames, with the bounds and periods in root.ranges. Empty if there are no names."""
+    ranges = {name: fields for name, *fields in (line.split() for line in _lines(files, f"{root}.ranges"))}
+    parameters = []
+    for line in _lines(files, f"{root}.paramnames"):
+        name, *label = line.split(None, 1)
+        # GetDist lets ! stand for a backslash.
+        latex = "".join(label).partition("#")[0].strip().replace("!", "\\")
+        parameter = replace(Parameter.named(name), label=latex or None)
+        if len(fields := ranges.get(parameter.name, [])) > 1:
+            periodic = fields[2:3] != [] and fields[2].upper() in ("T", "TRUE", "PERIODIC")
+            parameter = bounded(parameter, fields[0], fields[1], periodic)
+        parameters.append(parameter)
+    return tuple(parameters)
+
+
+def bounded(parameter: Parameter, lower: object, upper: object, periodic: bool = False) -> Parameter:
+    """Whatever is not a finite number, such as N or None, is no bound."""
+    low, high = finite_number(lower), finite_number(upper)
+    period = high - low if periodic and low is not None and high is not None and high > low else None
+    return replace(parameter, lower=low, upper=high, period=period)
+
+
+def finite_number(value: object) -> float | None:
+    try:
+        number = float(value) if isinstance(value, str | int | float) else math.nan
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def chain_draws(table: TextTable, parameters: Sequence[Parameter], options: ReadOptions, format_name: str) -> Draws:
+    """A table of weight, misfit and parameters."""
+    values = numbers_of(table)
+    parameters = checked_names(parameters, values.shape[1] - 2, options, "after the weight and the likelihood")
+    return as_weight_and_misfit(Draws(values, parameters, format_name, notes=table.notes))
+
+
+def numbers_of(table: TextTable) -> Floats:
+    if table.text_columns:
+        raise InvalidInputError(f"{table.name}: column {table.text_columns[0] + 1} holds text where numbers should be.")
+    if table.values.shape[1] < 3:
+        raise InvalidInputError(f"{table.name}: {table.values.shape[1]} columns are too few for a chain.")
+    return table.values
+
+
+def checked_names(
+    parameters: Sequence[Parameter], count: int, options: ReadOptions, where: str
+) -> tuple[Parameter, ...]:
+    if len(parameters) in (0, count):
+        return tuple(parameters)
+    if options.param_names:
+        return ()
+    raise InvalidInputError(f"there are {len(parameters)} names for the {count} columns {where}.")
+
+
+def _lines(files: Files, name: str) -> list[str]:
+    lines = (line.strip() for file in present(files, name) for line in file.text().splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _read(files: Files, root: str, file: File, options: ReadOptions) -> Draws:
+    draws = chain_draws(text.load(file), parameters_of(files, root), options, "GetDist")
+    properties = dict(re.findall(r"(?m)^(\w+) *= *(\S+)", "\n".join(_lines(files, f"{root}.properties.ini"))))
+    order = Order.INDEPENDENT if properties.get("sampler") in ("nested", "uncorrelated") else draws.order
+    draws = replace(draws, order=order, burn_in_removed=properties.get("burn_removed", "F").upper().startswith("T"))
+    return at_unit_temperature(draws, finite_number(properties.get("temperature")) or 1)
+
+
+def at_unit_temperature(draws: Draws, temperature: float) -> Draws:
+    if temperature == 1 or draws.log_posterior is None:
+        return draws
+    weights = cooled(draws.row_weights, draws.log_posterior, temperature)
+    return replace(draws, weights=weights).noting(f"Reweighted from temperature {temperature:g} to 1.")

@@ -1,0 +1,68 @@
+"""Opening an HDF5 file so that nothing outside it is read, and nothing in it swells past the limits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from thalweg_degeneracy.readers.archives import check_unpacked, unpacked_limit
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_service.errors import InvalidInputError, TooLargeError
+
+if TYPE_CHECKING:
+    import h5py
+
+MAX_OBJECTS = 100_000
+
+
+@contextmanager
+def opened(file: File) -> Iterator["h5py.File"]:
+    import h5py
+
+    with h5py.File(file.path, "r", locking=False) as root:
+        links: list[tuple[bytes, int]] = []
+        root.id.links.visit(
+            lambda name, link: links.append((name, link.type)) or len(links) > MAX_OBJECTS or None, info=True
+        )
+        if len(links) > MAX_OBJECTS:
+            raise TooLargeError(f"an HDF5 file may hold {MAX_OBJECTS:,} objects at most.")
+        for name, kind in links:
+            if kind == h5py.h5l.TYPE_SOFT:  # It names another place in this file, which is checked in its turn.
+                continue
+            if kind != h5py.h5l.TYPE_HARD or _is_stored_elsewhere(root[name]):
+                raise InvalidInputError(f"{name.decode(errors='replace')} links to another file. Save the data itself.")
+        yield root
+
+
+def is_dataset(item: Any) -> bool:
+    return hasattr(item, "dtype") and getattr(item, "shape", None) is not None
+
+
+def datasets(group: "h5py.Group") -> dict[str, "h5py.Dataset"]:
+    return {name: item for name, item in group.items() if is_dataset(item)}
+
+
+def arrays(sets: dict[str, "h5py.Dataset"]) -> dict[str, np.ndarray]:
+    _check(list(sets.values()))
+    return {name: np.asarray(dataset[()]) for name, dataset in sets.items()}
+
+
+def floats(dataset: "h5py.Dataset", rows: int | None = None) -> Floats:
+    return np.asarray(first_rows(dataset, rows), dtype=float)
+
+
+def first_rows(dataset: "h5py.Dataset", rows: int | None = None) -> np.ndarray:
+    _check([dataset], 1 if rows is None else min(1, rows / max(1, len(dataset))))
+    return np.asarray(dataset[:rows])
+
+
+def _is_stored_elsewhere(item: Any) -> bool:
+    return bool(getattr(item, "external", None) or getattr(item, "is_virtual", False))
+
+
+def _check(sets: list["h5py.Dataset"], share: float = 1) -> None:
+    if sets:
+        size = sum(np.prod(dataset.shape, dtype=float) * dataset.dtype.itemsize for dataset in sets)
+        check_unpacked(int(share * size), unpacked_limit(sets[0].file.id.get_filesize()))

@@ -1,0 +1,140 @@
+"""HDF5: emcee, ArviZ, bilby, PyCBC, and plain files with a data set a parameter or one table."""
+
+import json
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thalweg_degeneracy.readers import bilby, hdf5
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.runs import choose
+from thalweg_degeneracy.readers.variables import NAME_KEYS, from_named_arrays, from_variables, from_walkers, strings
+from thalweg_degeneracy.samples import Draws
+from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
+from thalweg_service.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    import h5py
+
+FEWEST_EMCEE_STEPS = 10
+
+
+def read(file: File, options: ReadOptions) -> Draws:
+    with hdf5.opened(file) as root:
+        items = {"/": root}
+        root.visititems(items.__setitem__)
+        if backends := [
+            name for name, item in items.items() if {"iteration", "nwalkers"} <= set(item.attrs) and "chain" in item
+        ]:
+            return _emcee(items[_one_of(backends, options)])
+        if "posterior" in items and "search_parameter_keys" in items:
+            return _bilby(root)
+        if "posterior/draw" in items or "draw" in items:
+            group = root.get("posterior", root)
+            if "chain" in group and group["draw"].is_scale:
+                return _arviz(group, items.get("sample_stats/lp"))
+        if "bound_0" in items and "sampler" in items:
+            raise InvalidInputError("this is a nautilus checkpoint. Save what sampler.posterior() returns instead.")
+        if "samples" in items and ("nwalkers" in root.attrs or "sampler_info" in items):
+            return _pycbc(root)
+        return _plain(items, options)
+
+
+def _one_of(names: list[str], options: ReadOptions) -> str:
+    return names[0] if len(names) == 1 else choose(names, options.run, "tables")
+
+
+def _emcee(group: "h5py.Group") -> Draws:
+    """The axes are always steps, walkers and parameters. Steps past `iteration` were never run."""
+    planned = len(group["chain"])
+    steps = min(int(group.attrs["iteration"]), planned)
+    if steps < FEWEST_EMCEE_STEPS:
+        raise InvalidInputError(f"emcee ran {steps} of {planned} steps, and at least {FEWEST_EMCEE_STEPS} are needed.")
+    draws = from_walkers(hdf5.floats(group["chain"], steps).swapaxes(0, 1), "emcee")
+    if "log_prob" in group:
+        draws = replace(draws, log_posterior=hdf5.floats(group["log_prob"], steps).T.ravel())
+    if "blobs" in group:
+        draws = draws.noting("Did not use the blobs.")
+    return draws.noting(f"Only {steps:,} of {planned:,} steps were run, and read.") if steps < planned else draws
+
+
+def _arviz(group: "h5py.Group", log_posterior: "h5py.Dataset | None") -> Draws:
+    """Warm-up has a group of its own. Each variable names its axes, so they may come in any order."""
+    variables = {name: dataset for name, dataset in hdf5.datasets(group).items() if not dataset.is_scale}
+    arrays = hdf5.arrays(variables)
+    for name, dataset in variables.items():
+        axes = [axis[0].name.rpartition("/")[2] if len(axis) else "" for axis in dataset.dims]
+        if {"chain", "draw"} <= set(axes):
+            arrays[name] = np.moveaxis(arrays[name], [axes.index("chain"), axes.index("draw")], [0, 1])
+    draws = from_variables(arrays, "ArviZ", (len(group["chain"]), len(group["draw"])))
+    draws = replace(draws, weights=np.ones(len(draws.values)))
+    if log_posterior is not None and log_posterior.shape == (len(group["chain"]), len(group["draw"])):
+        draws = replace(draws, log_posterior=hdf5.floats(log_posterior).ravel())
+    return replace(draws, burn_in_removed="tuning_steps" in group.attrs or "warmup_posterior" in group.parent)
+
+
+def _bilby(root: "h5py.File") -> Draws:
+    wanted = ("priors", "search_parameter_keys", "sampler")
+    texts = hdf5.arrays({name: root[name] for name in wanted if hdf5.is_dataset(root.get(name))})
+    priors, sampled, sampler = (strings(texts.get(name, [])) for name in wanted)
+    described = json.loads(priors[0]) if priors and priors[0].startswith("{") else {}
+    return bilby.draws(hdf5.arrays(hdf5.datasets(root["posterior"])), described, sampled, "".join(sampler))
+
+
+def _pycbc(root: "h5py.File") -> Draws:
+    """A sampler's own file: the last two axes are walkers and steps, and one before them is temperature."""
+    arrays = {
+        name: array[0] if array.ndim == 3 else array
+        for name, array in hdf5.arrays(hdf5.datasets(root["samples"])).items()
+    }
+    return from_variables(arrays, "PyCBC", max((array.shape for array in arrays.values()), key=len))
+
+
+def _plain(items: dict[str, "h5py.HLObject"], options: ReadOptions) -> Draws:
+    tables = [name for name, item in items.items() if _holds_draws(item)]
+    if not tables:
+        raise InvalidInputError(f"found no table of {MIN_EFFECTIVE_SAMPLES} rows or more.")
+    if not (options.run and any(options.run in name for name in tables)):
+        tables = [name for name in tables if not re.search("(^|[/_])prior|injection|nested", name)] or tables
+        for hint in ("posterior", "samples|chain|draws"):
+            tables = [name for name in tables if re.search(hint, name, re.IGNORECASE)] or tables
+    name = _one_of(tables, options)
+    item = items[name]
+    if "pandas_type" in item.attrs or "pandas_type" in item.parent.attrs:
+        return _pandas(item)
+    sets = {name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
+    holders = [*sets.values(), item, items["/"]]
+    names = {
+        key: np.array(strings(holder.attrs[key])) for holder in holders for key in NAME_KEYS if key in holder.attrs
+    }
+    arrays = hdf5.arrays(sets)
+    if any(array.ndim > 1 for array in arrays.values()):
+        arrays = names | arrays
+    draws = from_named_arrays(arrays, "LALInference" if "lalinference" in name else "HDF5", options)
+    return draws.noting(f"Read the table {name}.") if len(items) > len(sets) + 1 else draws
+
+
+def _holds_draws(item: "h5py.HLObject") -> bool:
+    if hdf5.is_dataset(item):
+        return bool(item.dtype.names) and item.size >= MIN_EFFECTIVE_SAMPLES
+    sets = hdf5.datasets(item).values() if hasattr(item, "items") else ()
+    long = [dataset for dataset in sets if dataset.dtype.kind in "fiu" and dataset.size >= MIN_EFFECTIVE_SAMPLES]
+    return len(long) > 1 or any(dataset.ndim > 1 for dataset in long)
+
+
+def _pandas(group: "h5py.HLObject") -> Draws:
+    """DataFrame.to_hdf keeps the columns of each type in one block."""
+    if hdf5.is_dataset(group):
+        raise InvalidInputError("pandas pickles the names of a table in this format. Save it with format='fixed'.")
+    arrays = hdf5.arrays(hdf5.datasets(group))
+    blocks = [name.removesuffix("_items") for name in arrays if re.fullmatch(r"block\d+_items", name)]
+    columns = {
+        name: column
+        for block in blocks
+        if arrays[f"{block}_values"].ndim == 2
+        for name, column in zip(strings(arrays[f"{block}_items"]), arrays[f"{block}_values"].T, strict=True)
+    }
+    return from_variables({name: columns.get(name, np.array("")) for name in strings(arrays["axis0"])}, "HDF5")

@@ -1,0 +1,29 @@
+"""What a user may say about files, where the files themselves are silent or wrong."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from thalweg_degeneracy.samples import Overrides
+from thalweg_degeneracy.samples.limits import MAX_COLUMNS, MAX_NAME_LENGTH
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class ReadOptions(Overrides):
+    """Overrides for reading files. None is needed for files as a sampler wrote them."""
+
+    param_names: tuple[Name, ...] | None = Field(None, min_length=1, max_length=MAX_COLUMNS)
+    """Names for the columns, in order, in place of those in the files."""
+    weight_column: Name | None = None
+    """The column of weights, by name or by number from 1, or `none` if the rows have equal weight."""
+    log_weight_column: Name | None = None
+    """The column of natural logarithms of the weights, by name or by number from 1."""
+    run: Name | None = None
+    """Which run, or which table of an HDF5 file, to read when there are several."""
+
+    @model_validator(mode="after")
+    def _one_weight(self) -> Self:
+        if self.weight_column and self.log_weight_column:
+            raise ValueError("give weight_column or log_weight_column, not both")
+        return self

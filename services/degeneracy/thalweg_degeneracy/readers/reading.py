@@ -1,0 +1,138 @@
+"""From paths to samples: unpack, find the run, read its chains, join them and prepare them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from thalweg_degeneracy.readers import cobaya, getdist, montepython, nested, single
+from thalweg_degeneracy.readers.archives import unpacked
+from thalweg_degeneracy.readers.columns import with_roles
+from thalweg_degeneracy.readers.files import File, blaming, files_at, natural_order
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.runs import Files, Run, choose
+from thalweg_degeneracy.samples import Draws, Samples, prepare, r_hat
+from thalweg_degeneracy.samples.limits import check_size
+from thalweg_degeneracy.samples.record import listed
+from thalweg_service.errors import InvalidInputError
+
+# Samplers that write several files. Each finder sees only the files that those before it left.
+FINDERS = (cobaya.find, montepython.find, nested.find, getdist.find)
+MOST_R_HAT_OF_ONE_RUN = 1.2
+
+
+@dataclass(frozen=True)
+class Reading:
+    samples: Samples
+    format: str
+    rows: Mapping[str, int]
+    """The rows found in each file, before any were dropped."""
+
+
+def read(
+    paths: Sequence[Path] | Mapping[str, Path], options: ReadOptions | None = None, scratch: Path | None = None
+) -> Reading:
+    """Read one run from files, folders or chain roots, or from files given by their names.
+
+    Archives are unpacked into a temporary folder, inside `scratch` if that is given.
+    """
+    options = options or ReadOptions()
+    given = [File(*item) for item in paths.items()] if isinstance(paths, Mapping) else files_at(paths)
+    with TemporaryDirectory(dir=scratch) as folder:
+        files = _by_name(unpacked(given, Path(folder)))
+        run = _the_run(files, options)
+        draws, rows = _read_run(run, options)
+        used = {file.name for file in (*run.chains, *run.side_files)}
+        if unused := [name for name in files if name not in used]:
+            draws = draws.noting(f"Did not use {listed(unused, most=12)}.")
+        samples = prepare(draws, options)
+    _check_one_run(samples, rows)
+    return Reading(samples, draws.format, rows)
+
+
+def _by_name(files: Sequence[File]) -> Files:
+    named: dict[str, File] = {}
+    for file in sorted(files, key=lambda file: natural_order(file.name)):
+        if named.setdefault(file.name, file) is not file:
+            raise InvalidInputError(f"More than one file is named {file.name}.")
+    return named
+
+
+def _the_run(files: Files, options: ReadOptions) -> Run:
+    runs: list[Run] = []
+    left = {name: file for name, file in files.items() if file.path.stat().st_size}
+    for find in FINDERS:
+        runs += find(left)
+        taken = {file.name for run in runs for file in (*run.chains, *run.side_files)}
+        left = {name: file for name, file in left.items() if name not in taken}
+    # Samplers keep raw output and clusters in folders below the run itself.
+    depth = min((run.chains[0].name.count("/") for run in runs), default=None)
+    above = {name: file for name, file in left.items() if depth is None or name.count("/") < depth}
+    runs += single.find(left if options.run else above, options, only_known_formats=bool(runs))
+    if not runs:
+        raise InvalidInputError(f"Found no samples in: {listed(list(files)) or 'no files'}.")
+    if not options.run:
+        top = min(run.chains[0].name.count("/") for run in runs)
+        runs = [run for run in runs if run.chains[0].name.count("/") == top]
+    if len(runs) == 1:
+        return runs[0]
+    chosen = choose([run.name for run in runs], options.run, "runs")
+    return next(run for run in runs if run.name == chosen)
+
+
+def _read_run(run: Run, options: ReadOptions) -> tuple[Draws, dict[str, int]]:
+    parts: dict[str, Draws] = {}
+    for file in run.chains:
+        with blaming(file):
+            parts[file.name] = part = with_roles(run.read(file, options), options)
+        check_size(sum(len(each.values) for each in parts.values()), part.values.shape[1])
+    return _joined(parts), {name: len(part.values) for name, part in parts.items()}
+
+
+def _joined(parts: Mapping[str, Draws]) -> Draws:
+    (first_name, first), *others = parts.items()
+    if not others:
+        return first
+    for name, part in others:
+        if odd := sorted(set(part.names) ^ set(first.names)) or ["weights"] * _one_is_weighted(part, first):
+            raise InvalidInputError(f"{first_name} and {name} are not chains of one run: one lacks {listed(odd)}.")
+    values = np.empty((sum(len(part.values) for part in parts.values()), len(first.names)), order="F")
+    np.concatenate([_in_order(part, first.names) for part in parts.values()], out=values)
+    posteriors = [part.log_posterior for part in parts.values() if part.log_posterior is not None]
+    return replace(
+        first,
+        values=values,
+        weights=np.concatenate([part.row_weights for part in parts.values()]),
+        chain_lengths=tuple(chain.stop - chain.start for part in parts.values() for chain in part.chains),
+        log_posterior=np.concatenate(posteriors) if len(posteriors) == len(parts) else None,
+        burn_in_removed=all(part.burn_in_removed for part in parts.values()),
+        notes=tuple(dict.fromkeys(note for part in parts.values() for note in part.notes)),
+    )
+
+
+def _one_is_weighted(one: Draws, other: Draws) -> bool:
+    return (one.weights is None) != (other.weights is None)
+
+
+def _in_order(part: Draws, names: tuple[str, ...]) -> np.ndarray:
+    own = part.names
+    return part.values if own == names else part.values[:, [own.index(name) for name in names]]
+
+
+def _check_one_run(samples: Samples, rows: Mapping[str, int]) -> None:
+    """Files with unrelated names count as chains of one run only if they agree."""
+    if len({re.sub(r"\d+", "", name) for name in rows}) == 1:
+        return
+    chosen = samples.select()
+    lengths = samples.chain_lengths or tuple(rows.values())
+    if (
+        sum(lengths) == len(samples.values)
+        and r_hat(chosen.values, chosen.weights, lengths).max() > MOST_R_HAT_OF_ONE_RUN
+    ):
+        raise InvalidInputError(
+            f"{listed(list(rows))} disagree, so they seem to be different runs. "
+            "Upload one, or number them (run_1, run_2, ...) if they are chains of one run."
+        )

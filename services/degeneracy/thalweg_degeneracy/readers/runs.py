@@ -1,0 +1,44 @@
+"""A run: the files that one sampling wrote, and how to read those that hold its rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.samples import Draws
+from thalweg_degeneracy.samples.record import listed
+from thalweg_service.errors import InvalidInputError
+
+Files = Mapping[str, File]
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    chains: Sequence[File]
+    side_files: Sequence[File]
+    read: Callable[[File, ReadOptions], Draws]
+
+
+def grouped(files: Files, pattern: str) -> dict[str, list[File]]:
+    """The files whose names match, by what the pattern's first group matches."""
+    groups = defaultdict(list)
+    for name, file in files.items():
+        if match := re.fullmatch(pattern, name):
+            groups[match[1]].append(file)
+    return groups
+
+
+def present(files: Files, *names: str) -> list[File]:
+    return [files[name] for name in names if name in files]
+
+
+def choose(names: Sequence[str], asked: str | None, what: str) -> str:
+    """The one name that the user means. It is enough to give a part of it that no other has."""
+    matches = [name for name in names if name == asked] or [name for name in names if (asked or "") in name]
+    if len(matches) == 1:
+        return matches[0]
+    problem = f"There are several {what}" if matches else f"{asked!r} is none of the {what}"
+    raise InvalidInputError(f"{problem}: {listed(matches or names)}. Set run to the one that you mean.")

@@ -1,0 +1,81 @@
+"""Files that describe themselves. Several of one kind are the chains of one run."""
+
+import re
+from collections import defaultdict
+
+from thalweg_degeneracy.readers import array_files, cmdstan, cosmosis, hdf5_formats, json_formats, text
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.runs import Files, Run
+from thalweg_degeneracy.samples import Draws
+from thalweg_service.errors import InvalidInputError
+
+_MAGIC = {b"\x89HDF": "HDF5", b"PAR1": "Parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "npz"}
+_REFUSED = {
+    (
+        ".pkl",
+        ".pickle",
+        ".p",
+        ".dill",
+        ".pt",
+    ): "pickles can run code, so they are never opened. Save the samples as .npz",
+    (".xlsx", ".xls", ".ods"): "workbooks are not read. Save the sheet as CSV",
+    (".fits",): "FITS is not read. Save the table as CSV or HDF5",
+    (".rds", ".rdata"): "R's own files are not read. Save the draws as CSV",
+}
+_TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".tab", ".chain")
+_NO_SAMPLES = re.compile(r"(^|[/_.-])(readme|license|summary|stats|cov(mat|ariance)?|notes?|log)\.\w+$", re.IGNORECASE)
+
+
+def find(files: Files, options: ReadOptions, only_known_formats: bool) -> list[Run]:
+    """Where files of several kinds lie together, a sampler's own format is preferred to a plain table."""
+    kinds = defaultdict(list)
+    for file in [file for file in files.values() if options.run and options.run in file.name] or files.values():
+        kinds[_kind(file)].append(file)
+    known = {kind: kinds[kind] for kind in ("CosmoSIS", "CmdStan", "bilby", "HDF5") if kind in kinds}
+    if not known and not only_known_formats:
+        known = {kind: group for kind, group in kinds.items() if kind != "other"} or kinds
+        known = {kind: group for kind, group in known.items() if kind != "JSON"} or known
+    if set(known) == {"other"} and len(files) > 1:
+        return []
+    return [Run(group[0].name, group, [], _read) for group in known.values()]
+
+
+def _kind(file: File) -> str:
+    head = file.head(2**16)
+    if kind := next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None):
+        return kind
+    if head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[") and file.suffix not in (
+        *_TABLE_SUFFIXES,
+        ".ini",
+    ):
+        return "bilby" if b'"log_evidence' in head else "JSON"
+    if b"\n#sampler=" in head:
+        return "CosmoSIS"
+    if b"stan_version_major" in head:
+        return "CmdStan"
+    has_numbers = re.search(rb"\d[\s,;|\"]+[-+.]?\d", head) or head.lstrip().startswith(b"#")
+    return "text" if file.suffix in _TABLE_SUFFIXES and has_numbers and not _NO_SAMPLES.search(file.name) else "other"
+
+
+def _read(file: File, options: ReadOptions) -> Draws:
+    for suffixes, reason in _REFUSED.items():
+        if file.suffix in suffixes:
+            raise InvalidInputError(f"{reason}.")
+    if file.head().startswith((b"CDF\x01", b"CDF\x02")):
+        raise InvalidInputError("netCDF 3 is not read. Save it as netCDF 4, as ArviZ does.")
+    match _kind(file):
+        case "HDF5":
+            return hdf5_formats.read(file, options)
+        case "Parquet":
+            return array_files.read_parquet(file)
+        case "npy":
+            return array_files.read_npy(file, options)
+        case "npz":
+            return array_files.read_npz(file, options)
+        case "JSON" | "bilby":
+            return json_formats.read(file, options)
+    table = text.load(file)
+    if cosmosis.recognises(table):
+        return cosmosis.read(table)
+    return cmdstan.read(table) if cmdstan.recognises(table) else text.read(table, options)

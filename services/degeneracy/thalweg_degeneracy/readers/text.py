@@ -1,0 +1,52 @@
+"""Text tables: CSV, TSV, or columns set apart by spaces, as LALInference and many others write."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.unnamed import as_weight_and_misfit, starts_with_weights
+from thalweg_degeneracy.samples import Draws, Parameter
+from thalweg_degeneracy.samples.limits import check_size
+from thalweg_degeneracy.samples.record import listed
+from thalweg_service.tables import TextTable, read_table
+
+
+def load(file: File) -> TextTable:
+    return read_table(file.path, file.name, check_size)
+
+
+def as_draws(table: TextTable, format_name: str) -> Draws:
+    """Every column of numbers, under the names in the header if there is one."""
+    names = [_as_typed(name) or f"Unnamed: {i}" for i, name in enumerate(table.names)]
+    draws = Draws(table.values, tuple(map(Parameter.named, names)), format_name, notes=table.notes)
+    if table.text_columns:
+        text = [names[i] if names else f"column {i + 1}" for i in table.text_columns]
+        draws = draws.noting(f"Set aside as text: {listed(text)}.")
+    edges = (i for i in (0, table.values.shape[1] - 1) if not (names and table.names[i]))
+    dropped = {*table.text_columns, *(i for i in edges if np.isnan(table.values[:, i]).all())}
+    return draws.without_columns(dropped) if dropped else draws
+
+
+def read(table: TextTable, options: ReadOptions) -> Draws:
+    width = table.values.shape[1]
+    if options.param_names and len(table.header) != width:
+        table = replace(table, header=())
+    draws = as_draws(table, "text table")
+    if draws.parameters or options.weight_column or options.log_weight_column:
+        return replace(draws, format="LALInference") if {"logl", "logprior"} <= set(draws.names) else draws
+    if options.param_names:
+        is_chain = len(options.param_names) == width - 2
+    else:
+        is_chain = table.name.endswith(".txt") and starts_with_weights(draws.values)
+    if not is_chain:
+        return draws
+    note = "Took the first two columns for the weight and −log likelihood, as GetDist and MultiNest write them."
+    return replace(as_weight_and_misfit(draws), format="GetDist or MultiNest, without names").noting(note)
+
+
+def _as_typed(name: str) -> str:
+    """Less the apostrophe that keeps a spreadsheet from running the name as a formula."""
+    return re.sub(r"^'(?=\s*[-=+@])", "", name)

@@ -1,0 +1,40 @@
+"""Weights from what samplers write in their place."""
+
+import numpy as np
+
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_service.errors import InvalidInputError
+
+
+def from_logs(log_weights: Floats) -> Floats:
+    """Minus infinity is weight zero. NaN and plus infinity stay unusable."""
+    largest = log_weights.max(where=np.isfinite(log_weights), initial=-np.finfo(float).max)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.exp(log_weights - largest))
+
+
+def from_contours(death: Floats, birth: Floats) -> Floats:
+    """Nested-sampling weights, from the log-likelihoods at which each point died and was born."""
+    if np.isnan(death).any() or np.isnan(birth).any():
+        raise InvalidInputError("a log-likelihood or a birth contour is NaN.")
+    valid = np.flatnonzero(death > birth)
+    if 2 * len(valid) < len(death):
+        raise InvalidInputError("most points die below their birth contours, so these are not nested samples.")
+    order = valid[np.argsort(death[valid], kind="stable")]
+    born = np.searchsorted(np.sort(birth[valid]), death[order], side="left")
+    weights = np.zeros(len(death))
+    weights[order] = from_live_counts(death[order], born - np.arange(len(order)))
+    return weights
+
+
+def from_live_counts(rising_log_likelihood: Floats, live: np.ndarray) -> Floats:
+    """Each death shrinks the prior volume by n/(n + 1), and a point stands for the volume halfway to each neighbour."""
+    log_volume = np.concatenate([[0], np.cumsum(np.log(live / (live + 1))), [-np.inf]])
+    log_width = log_volume[:-2] + np.log1p(-np.exp(log_volume[2:] - log_volume[:-2]))
+    weights = from_logs(rising_log_likelihood + log_width)
+    return np.asarray(weights / weights.sum())
+
+
+def cooled(weights: Floats, tempered_log_posterior: Floats, temperature: float) -> Floats:
+    """The weights that turn a chain sampled from P^(1/T) into one from P."""
+    return weights * from_logs((temperature - 1) * tempered_log_posterior)

@@ -1,0 +1,67 @@
+"""What the order of the rows means, where the file does not say."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior
+from thalweg_degeneracy.samples.diagnostics import lagged_products
+from thalweg_degeneracy.samples.record import Draws, Floats, Order
+
+ROWS_TO_STUDY = 2**15
+COLUMNS_TO_STUDY = 8
+FEWEST_ROWS = 50
+
+
+def with_order_found(draws: Draws) -> Draws:
+    """Tell nested or sorted rows, and an ensemble's walkers taken in turn, from a plain chain."""
+    first = draws.chains[0]
+    if first.stop < FEWEST_ROWS:
+        return draws
+    if _rise_and_fall_smoothly(draws.row_weights[first]):
+        note = "The weights are those of nested sampling, so the rows count as independent and have no burn-in."
+        return replace(draws, order=Order.INDEPENDENT).noting(note)
+    for parameter, column in zip(draws.parameters, draws.values[first].T, strict=True):
+        name = parameter.name
+        if (not parameter.bookkeeping or is_log_likelihood(name) or is_log_posterior(name)) and _is_sorted(column):
+            return replace(draws, order=Order.INDEPENDENT).noting(f"The rows are sorted by {name}: not a chain.")
+    if len(draws.chains) == 1 and (walkers := _count_walkers(draws)) > 1:
+        note = f"The rows repeat a pattern every {walkers}, so they were read as that many walkers taken in turn."
+        return by_chain(draws, np.arange(len(draws.values)) % walkers).noting(note)
+    return draws
+
+
+def by_chain(draws: Draws, chain_of_row: np.ndarray) -> Draws:
+    """Bring each chain's rows together, in their own order."""
+    lengths = tuple(np.unique(chain_of_row, return_counts=True)[1].tolist())
+    rows = slice(None) if np.all(np.diff(chain_of_row) >= 0) else np.argsort(chain_of_row, kind="stable")
+    return replace(draws.of_rows(rows), chain_lengths=lengths, order=Order.MARKOV)
+
+
+def _rise_and_fall_smoothly(weights: Floats) -> bool:
+    logs = np.log(weights[weights > 0])
+    if len(logs) < FEWEST_ROWS or np.ptp(logs) < 7:
+        return False
+    return bool(np.median(np.abs(np.diff(logs))) < 0.03 * logs.std() and np.median(logs[:10]) < logs.max() - 7)
+
+
+def _is_sorted(column: Floats) -> bool:
+    """Whole numbers in order are more likely a count of iterations than a sort key."""
+    for part in (column[:FEWEST_ROWS], column):
+        if not ((part[1:] >= part[:-1]).all() or (part[1:] <= part[:-1]).all()):
+            return False
+    return bool(np.mean(column[1:] != column[:-1]) > 0.1 and (column != np.round(column)).any())
+
+
+def _count_walkers(draws: Draws) -> int:
+    """In a flattened ensemble, a row resembles the row one sweep later far more than those between."""
+    columns = [i for i, parameter in enumerate(draws.parameters) if not parameter.bookkeeping][:COLUMNS_TO_STUDY]
+    series = draws.values[-ROWS_TO_STUDY:, columns].T
+    with np.errstate(all="ignore"):
+        series = (series - series.mean(axis=1, keepdims=True)) / series.std(axis=1, keepdims=True)
+    series = series[np.isfinite(series).all(axis=1)]
+    if len(series) < 2:
+        return 1
+    correlations = lagged_products(series)[: series.shape[1] // 8] / series.size
+    peaks = correlations[2:-1] - np.maximum(correlations[1:-2], correlations[3:])
+    return int(peaks.argmax()) + 2 if peaks.max() > 0.15 + 5 / np.sqrt(series.shape[1]) else 1

@@ -1,0 +1,97 @@
+"""The path that every set of draws takes: checks, row order, burn-in, thinning and cleaning."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, field_validator
+
+from thalweg_degeneracy.samples.burn_in import burn_in_rows
+from thalweg_degeneracy.samples.cleaning import clean, validated
+from thalweg_degeneracy.samples.limits import MAX_COLUMNS, MAX_ROWS
+from thalweg_degeneracy.samples.ordering import with_order_found
+from thalweg_degeneracy.samples.record import Draws, Order, Parameter, Samples, column_index, listed
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import Strict
+
+
+class Overrides(Strict):
+    """What the user knows better than the rows can tell."""
+
+    burn_in: float | None = Field(None, ge=0, le=MAX_ROWS)
+    """Cut from the start of each chain: a fraction if below 1, else a count of rows. By default it is found."""
+    thin: int = Field(1, ge=1, le=MAX_ROWS)
+    """Keep one row in this many."""
+    periods: dict[str, Annotated[float, Field(gt=0, le=1e300)]] = Field({}, max_length=MAX_COLUMNS)
+    """The period of each parameter that wraps, by name."""
+
+    @field_validator("burn_in")
+    @classmethod
+    def _fraction_or_count(cls, burn_in: float | None) -> float | None:
+        if burn_in is not None and burn_in > 1 and not burn_in.is_integer():
+            raise ValueError("must be a fraction below 1 or a whole number of rows")
+        return burn_in
+
+
+def from_arrays(
+    values: ArrayLike, names: Sequence[str], weights: ArrayLike | None = None, overrides: Overrides | None = None
+) -> Samples:
+    """Prepare a table with a row a sample and a column a parameter. A trailing * marks a name as derived."""
+    draws = Draws(
+        values=np.asarray(values, dtype=float),
+        parameters=tuple(map(Parameter.named, names)),
+        weights=None if weights is None else np.asarray(weights, dtype=float),
+    )
+    return prepare(draws, overrides or Overrides())
+
+
+def prepare(draws: Draws, overrides: Overrides) -> Samples:
+    if overrides.burn_in and draws.order is Order.INDEPENDENT:
+        raise InvalidInputError("These are nested or independent samples, which have no burn-in. Leave burn_in out.")
+    draws = _with_periods(validated(draws), overrides.periods)
+    if draws.order is Order.UNKNOWN:
+        draws = with_order_found(draws)
+    cuts, notes = _burn_in(draws, overrides.burn_in)
+    wanted = np.zeros(len(draws.values), bool)
+    for chain, cut in zip(draws.chains, cuts, strict=True):
+        wanted[chain][cut :: overrides.thin] = True
+    if overrides.thin > 1:
+        notes.append(f"Kept one row in {overrides.thin}, as asked.")
+    return clean(draws.noting(*notes), wanted)
+
+
+def _with_periods(draws: Draws, periods: dict[str, float]) -> Draws:
+    parameters, names = list(draws.parameters), draws.names
+    for name, period in periods.items():
+        i = column_index(names, name)
+        parameters[i] = replace(parameters[i], period=period)
+    return replace(draws, parameters=tuple(parameters))
+
+
+def _burn_in(draws: Draws, asked: float | None) -> tuple[list[int], list[str]]:
+    lengths = [chain.stop - chain.start for chain in draws.chains]
+    if asked is not None:
+        cuts = [min(length, round(asked * length if asked < 1 else asked)) for length in lengths]
+        return cuts, [f"Cut {_describe(cuts)} as burn-in, as asked."]
+    if draws.order is Order.INDEPENDENT:
+        return [0] * len(lengths), []
+    if draws.burn_in_removed:
+        return [0] * len(lengths), ["The files say that burn-in or warm-up is done, so none was looked for."]
+    cuts = burn_in_rows(draws)
+    if not any(cuts):
+        return cuts, ["Found no burn-in."] if draws.order is Order.MARKOV else []
+    notes = [f"Cut {_describe(cuts)} as burn-in. Set burn_in to choose another cut."]
+    if stuck := [str(i + 1) for i, length in enumerate(lengths) if cuts[i] == length > 0]:
+        notes.append(f"Dropped chains that never came near the peak: {listed(stuck)}.")
+    return cuts, notes
+
+
+def _describe(cuts: Sequence[int]) -> str:
+    if len(cuts) == 1:
+        return f"the first {cuts[0]:,} rows"
+    if min(cuts) == max(cuts):
+        return f"the first {cuts[0]:,} rows of each chain"
+    each = " + ".join(map(str, cuts)) if len(cuts) <= 8 else f"{min(cuts):,} to {max(cuts):,} a chain"
+    return f"{sum(cuts):,} rows ({each})"
