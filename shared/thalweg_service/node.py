@@ -1,5 +1,6 @@
 """One process of a service: its API, a worker, or both."""
 
+import gc
 import logging
 import os
 import signal
@@ -85,6 +86,7 @@ def _serving(service: Service, backend: Backend, listener: socket.socket) -> Ite
     app = create_app(service)
     app.state.backend = backend
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=75))
+    gc.freeze()  # or each full collection walks all that was imported, and stalls requests for a tenth of a second
     listener.listen()
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()

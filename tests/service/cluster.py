@@ -18,6 +18,7 @@ from thalweg.local import free_ports, is_ready
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "a-token-for-tests"
+AS_POSTGRES = {"user": "postgres"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
 
 
 def eventually(condition, seconds=90):
@@ -74,19 +75,25 @@ def redis():
         yield it
 
 
+def postgres_tools():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    return debian[-1] if debian else Path(shutil.which("initdb")).resolve().parent
+
+
+def create_database(folder, owner):
+    create = [postgres_tools() / "initdb", "-D", folder, "-U", owner, "-A", "trust", "-E", "UTF8", "--no-sync"]
+    subprocess.run(create, check=True, capture_output=True, cwd=folder, **AS_POSTGRES)
+
+
 @contextmanager
 def postgres():
     (port,) = free_ports(1)
-    on_path = filter(None, [shutil.which("initdb")])
-    tools = Path(next(iter([*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *on_path]))).resolve().parent
-    user = {"user": "postgres"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, **user)
-        create = [tools / "initdb", "-D", folder, "-U", "thalweg", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        subprocess.run(create, check=True, capture_output=True, cwd=folder, **user)
-        serve = [tools / "postgres", "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", folder]
-        with running(serve, stop_with=signal.SIGQUIT, cwd=folder, **user) as it:
+        if AS_POSTGRES:
+            shutil.chown(folder, **AS_POSTGRES)
+        create_database(folder, "thalweg")
+        serve = [postgres_tools() / "postgres", "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", folder]
+        with running(serve, stop_with=signal.SIGQUIT, cwd=folder, **AS_POSTGRES) as it:
             it.url = f"postgresql://thalweg@127.0.0.1:{port}/postgres"
             yield it
 

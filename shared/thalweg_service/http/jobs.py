@@ -8,12 +8,11 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, create_model
 
 from thalweg_service.http.context import Backend, Running
 from thalweg_service.ids import EXAMPLE_ID
-from thalweg_service.jobs.record import UNFINISHED, Job, ShownState, State
+from thalweg_service.jobs.record import Job, ShownState, State
 from thalweg_service.jobs.table import Row
 from thalweg_service.jobs.task import Request, Result, Task
 from thalweg_service.paging import Page, PageQuery
@@ -68,11 +67,7 @@ def jobs_router(service: Service) -> APIRouter:
 
     @router.get("/{id}", summary="Get a job, or wait for it to end", response_model=any_job)
     async def get_job(id: Id, query: Annotated[WaitQuery, Query()], backend: Running) -> Response:
-        row = await run_in_threadpool(backend.jobs.get, id)
-        if query.wait and row.state in UNFINISHED:
-            await backend.watcher.wait(id, query.wait)
-            row = await run_in_threadpool(backend.jobs.get, id)
-        return _json(_document(row))
+        return _json(_document(await backend.watcher.get(id, query.wait)))
 
     @router.post("/{id}/cancel", summary="Cancel a job, unless it has ended", response_model=any_job)
     def cancel_job(id: Id, backend: Running) -> Response:

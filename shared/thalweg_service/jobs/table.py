@@ -19,9 +19,6 @@ from thalweg_service.paging import PageQuery
 
 Row = sql.Row[*tuple[Any, ...]]
 
-# Built once: polling is the commonest request, and building a statement costs more than running it.
-_BY_ID = sql.select(jobs).where(jobs.c.service == sql.bindparam("service"), jobs.c.id == sql.bindparam("id"))
-
 
 @dataclass(frozen=True)
 class JobTable:
@@ -56,12 +53,13 @@ class JobTable:
             raise ConflictError(f"This Idempotency-Key made job {earlier.id}, whose request was different.")
         return earlier
 
+    def find(self, ids: Collection[str]) -> dict[str, Row]:
+        return {row.id: row for row in self.read(sql.select(jobs).where(jobs.c.id.in_(list(filter(is_id, ids)))))}
+
     def get(self, id: str) -> Row:
-        with self.engine.connect() as connection:
-            row = connection.execute(_BY_ID, {"service": self.service, "id": id}).first() if is_id(id) else None
-        if row is None:
-            raise NotFoundError(f"No job has the id {id!r}.")
-        return row
+        if row := self.find([id]).get(id):
+            return row
+        raise unknown_job(id)
 
     def outcome(self, task: Task[Request, Result], id: str) -> tuple[Request, Result]:
         """The request and the result of a job of this kind that has succeeded."""
@@ -80,9 +78,6 @@ class JobTable:
         rows = self.read(newest.order_by(jobs.c.id.desc()).limit(query.limit + 1))
         ids, next_page = query.split([row.id for row in rows])
         return rows[: len(ids)], next_page
-
-    def unfinished_among(self, ids: Collection[str]) -> set[str]:
-        return {row.id for row in self.read(sql.select(jobs.c.id).where(jobs.c.id.in_(ids), _unfinished()))}
 
     def count_by_state(self) -> Counter[str]:
         counts: Counter[str] = Counter()
@@ -127,6 +122,10 @@ class JobTable:
         ((count,),) = self.read(sql.select(sql.func.count()).where(_unfinished(), jobs.c.parent_id.is_(None)))
         if count >= self.max_queued:
             raise QueueFullError(f"{count} jobs have not ended, and the limit is {self.max_queued}. Try again later.")
+
+
+def unknown_job(id: str) -> NotFoundError:
+    return NotFoundError(f"No job has the id {id!r}.")
 
 
 def cancel_family(connection: sql.Connection, id: str) -> None:

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo serve test test-slow test-pysr lint openapi bench
+
+demo: .venv/installed
+	$(BIN)/thalweg demo
+
+serve: .venv/installed
+	$(BIN)/thalweg serve
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+# These two need the programs that .ci/install-tools installs.
+test-slow: .venv/installed-dev
+	PATH="$$PATH:$(CURDIR)/.tools/compose/bin" $(BIN)/pytest -m "slow and not pysr"
+
+test-pysr bench: export THALWEG_PYSR_PYTHON ?= micromamba run -p "$(CURDIR)/.tools/pysr" python
+test-pysr: .venv/installed-dev
+	$(BIN)/pytest -m pysr
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python openapi/generate.py --check
+
+openapi: .venv/installed
+	$(BIN)/python openapi/generate.py
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dev]"
+	@touch .venv/installed $@
+
+.venv/installed-bench: .venv/installed-dev
+	$(INSTALL) ".[bench]"
+	@touch $@

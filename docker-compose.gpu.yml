@@ -1,0 +1,12 @@
+# docker compose -f docker-compose.yml -f docker-compose.gpu.yml up
+
+x-gpu: &gpu
+  deploy:
+    resources:
+      reservations:
+        devices:
+          - {driver: nvidia, count: all, capabilities: [gpu]}
+
+services:
+  inference-api: *gpu
+  inference-worker: *gpu
