@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thalweg_service.errors import InvalidInputError, TooLargeError
-from thalweg_service.tables.blocks import Block, Floats, parse_block
 from thalweg_service.tables.layout import Layout, Line, find_layout, split
+
+if TYPE_CHECKING:
+    from thalweg_service.tables.blocks import Block
+
+Floats = NDArray[np.float64]
 
 BLOCK_CHARACTERS = 2**19
 MAX_LINE_CHARACTERS = 2**21
@@ -112,7 +117,9 @@ def _read_rows(file: TextIO, layout: Layout, line_count: int) -> tuple[Floats, l
     return values[:filled], comments, notes
 
 
-def _parsed(blocks: Iterator[Line], layout: Layout) -> Iterator[Block]:
+def _parsed(blocks: Iterator[Line], layout: Layout) -> Iterator["Block"]:
+    from thalweg_service.tables.blocks import parse_block  # Arrow is slow to import.
+
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[Block]] = deque()
         for first_line, text in blocks:

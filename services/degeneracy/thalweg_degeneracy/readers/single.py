@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from thalweg_degeneracy.readers import array_files, cmdstan, cosmosis, hdf5_formats, json_formats, text
+from thalweg_degeneracy.readers import cmdstan, cosmosis, hdf5_formats, json_formats, numpy_files, text
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run
@@ -68,11 +68,13 @@ def _read(file: File, options: ReadOptions) -> Draws:
         case "HDF5":
             return hdf5_formats.read(file, options)
         case "Parquet":
-            return array_files.read_parquet(file)
+            from thalweg_degeneracy.readers import parquet  # Arrow is slow to import.
+
+            return parquet.read(file)
         case "npy":
-            return array_files.read_npy(file, options)
+            return numpy_files.read_npy(file, options)
         case "npz":
-            return array_files.read_npz(file, options)
+            return numpy_files.read_npz(file, options)
         case "JSON" | "bilby":
             return json_formats.read(file, options)
     table = text.load(file)

@@ -1,0 +1,91 @@
+"""The two bodies that an upload may have. The endpoint reads them itself, as they may be very large."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from thalweg_degeneracy.readers.options import Name, ReadOptions
+from thalweg_degeneracy.samples import Overrides, Samples, from_arrays
+from thalweg_degeneracy.samples.limits import check_size
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import user_input
+
+Cell = Annotated[float, Field(strict=True, allow_inf_nan=True)]
+
+
+class SamplesTable(Overrides):
+    """Samples as a table."""
+
+    samples: list[Annotated[list[Cell | None], Field(fail_fast=True)]] = Field(fail_fast=True)
+    """A row a sample and a column a parameter. null marks a missing value."""
+    param_names: list[Name] = Field(fail_fast=True)
+    """A trailing * marks a derived parameter."""
+    weights: list[Cell] | None = Field(None, fail_fast=True)
+    """One for each row. They need not sum to 1."""
+    notes: list[Annotated[str, Field(max_length=500)]] = Field([], max_length=50)
+    """Kept with the samples."""
+
+
+def samples_from_json(body: bytes) -> Samples:
+    with user_input():
+        table = SamplesTable.model_validate(_parsed(body, "The body is neither multipart nor JSON"))
+    width = len(table.param_names)
+    check_size(len(table.samples), width)
+    for number, row in enumerate(table.samples, start=1):
+        if len(row) != width:
+            raise InvalidInputError(f"Row {number} has {len(row)} values, and there are {width} names.")
+    samples = from_arrays(table.samples, table.param_names, table.weights, table)  # type: ignore[arg-type]
+    return replace(samples, notes=(*table.notes, *samples.notes))
+
+
+def form_options(fields: dict[str, list[str]]) -> ReadOptions:
+    """Names come as repeated fields, a JSON list or a list with commas. Periods come as a JSON object."""
+    options: dict[str, Any] = {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+    if isinstance(names := options.get("param_names"), str):
+        is_json = names.lstrip().startswith("[")
+        options["param_names"] = _parsed(names, "param_names") if is_json else [n.strip() for n in names.split(",")]
+    if isinstance(options.get("periods"), str):
+        options["periods"] = _parsed(options["periods"], 'periods must be JSON such as {"phase": 6.2832}')
+    with user_input():
+        return ReadOptions.model_validate(options)
+
+
+def _parsed(text: bytes | str, complaint: str) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=True)
+    except ValueError as error:
+        raise InvalidInputError(f"{complaint}: {error}.") from None
+
+
+def _example() -> dict[str, Any]:
+    """Sixty points near y = 1/x²."""
+    xs = [1 + (i * i * 0.618 + i * 0.414) % 1 for i in range(60)]
+    rows = [[round(x, 3), round((1 + 0.01 * math.sin(i * i)) / x**2, 4)] for i, x in enumerate(xs)]
+    return {"samples": rows, "param_names": ["x", "y"]}
+
+
+def _form_schema() -> dict[str, Any]:
+    files = {
+        "type": "array",
+        "items": {"type": "string", "format": "binary"},
+        "minItems": 1,
+        "description": "One run's files as the sampler wrote them, or an archive of them.",
+    }
+    schema = ReadOptions.model_json_schema()
+    return schema | {
+        "title": "SampleFiles",
+        "properties": {"files": files} | schema["properties"],
+        "required": ["files"],
+    }
+
+
+REQUEST_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": SamplesTable.model_json_schema(), "example": _example()},
+        "multipart/form-data": {"schema": _form_schema(), "encoding": {"periods": {"contentType": "application/json"}}},
+    },
+}

@@ -1,0 +1,41 @@
+"""Parquet."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from thalweg_degeneracy.readers.archives import check_unpacked, unpacked_limit
+from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.variables import from_variables
+from thalweg_degeneracy.samples import Draws
+from thalweg_degeneracy.samples.limits import check_size
+from thalweg_service.errors import InvalidInputError
+
+
+def read(file: File) -> Draws:
+    with parquet.ParquetFile(file.path) as source:
+        groups = [source.metadata.row_group(i) for i in range(source.num_row_groups)]
+        check_size(source.metadata.num_rows, source.metadata.num_columns)
+        cells = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
+        check_unpacked(
+            max(8 * cells, sum(group.total_byte_size for group in groups)), unpacked_limit(file.path.stat().st_size)
+        )
+        names = source.schema_arrow.names
+        if len(set(names)) < len(names):
+            raise InvalidInputError("two columns have the same name.")
+        arrays = {name: _as_numpy(source.read([name]).column(name)) for name in names}
+    return from_variables(arrays, "Parquet")
+
+
+def _as_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    """Nulls become NaN, lists of one length become an axis, and anything else an array that is set aside."""
+    kind = column.type
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind) or pa.types.is_large_list(kind):
+        lists = column.combine_chunks()
+        if not lists.null_count and len(pc.list_value_length(lists).unique()) == 1:
+            items = _as_numpy(pa.chunked_array([lists.flatten()]))
+            return items.reshape(len(lists), -1, *items.shape[1:]) if items.ndim else items
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+    return np.array("")

@@ -1,0 +1,71 @@
+"""Stored samples, and what is said about them."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from thalweg_degeneracy.samples.diagnostics import effective_sizes, r_hat
+from thalweg_degeneracy.samples.record import Parameter, Samples
+from thalweg_degeneracy.samples.storage import save
+from thalweg_service.shelf import Shelf
+
+GOOD_R_HAT = 1.1
+GOOD_EFFECTIVE_SAMPLES = 100
+
+
+class SourceFile(BaseModel):
+    name: str
+    rows: int = Field(description="Found in the file, before any were dropped.")
+
+
+class StoredSamples(BaseModel):
+    """What was understood of an upload."""
+
+    id: str
+    created_at: datetime
+    format: str
+    files: list[SourceFile]
+    param_names: list[str]
+    parameters: list[Parameter]
+    n_samples: int = Field(description="The rows that were kept.")
+    n_chains: int = Field(description="0 if the rows are independent draws, such as nested samples.")
+    effective_samples: float = Field(description="Allowing for weights and autocorrelation, in the worst parameter.")
+    r_hat: float | None = Field(description="The largest split R-hat of any parameter, if there are several chains.")
+    notes: list[str] = Field(description="Everything that was dropped or assumed.")
+
+
+def samples_shelf(store: Path) -> Shelf[StoredSamples]:
+    return Shelf(store, "samples", StoredSamples)
+
+
+def store_samples(store: Path, samples: Samples, format_name: str, rows: Mapping[str, int]) -> StoredSamples:
+    with samples_shelf(store).draft() as draft:
+        save(samples, draft.folder)
+        return draft.commit(describe(draft.id, samples, format_name, rows))
+
+
+def describe(id: str, samples: Samples, format_name: str, rows: Mapping[str, int]) -> StoredSamples:
+    analysed = np.array([not parameter.bookkeeping for parameter in samples.parameters])
+    chains, notes = len(samples.chain_lengths), list(samples.notes)
+    sizes = np.where(analysed, effective_sizes(samples.values, samples.weights, samples.chain_lengths), np.inf)
+    ratios = analysed * (r_hat(samples.values, samples.weights, samples.chain_lengths) if chains > 1 else 1.0)
+    if sizes.min() < GOOD_EFFECTIVE_SAMPLES:
+        notes.append(f"{samples.names[sizes.argmin()]} has only {sizes.min():.0f} effective samples.")
+    if ratios.max() > GOOD_R_HAT:
+        notes.append(f"The chains have not mixed: R-hat is {ratios.max():.2f} for {samples.names[ratios.argmax()]}.")
+    return StoredSamples(
+        id=id,
+        created_at=datetime.now(UTC),
+        format=format_name,
+        files=[SourceFile(name=name, rows=count) for name, count in rows.items()],
+        param_names=list(samples.names),
+        parameters=list(samples.parameters),
+        n_samples=len(samples.values),
+        n_chains=chains,
+        effective_samples=round(sizes.min(), 1),
+        r_hat=round(ratios.max(), 4) if chains > 1 else None,
+        notes=notes,
+    )
