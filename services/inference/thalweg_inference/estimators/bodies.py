@@ -62,76 +62,81 @@ class PaperCNN(Body, nn.Sequential):
 
 
 class WideKernels(nn.Module):
-    """Learnt round kernels as wide as the map, applied by FFT. A small kernel cannot tell nearby scales apart."""
+    """Learnt round kernels as wide as the map, held as Fourier transforms. Small ones cannot resolve scales."""
 
     knot: Tensor
     between: Tensor
-    window: Tensor
 
-    def __init__(self, problem: Problem, count: int) -> None:
+    def __init__(self, problem: Problem, count: int, crowding: float) -> None:
+        """They start as `count` overlapping rings, which a `crowding` above one draws towards large scales."""
         super().__init__()
-        radius = torch.tensor(frequencies(problem)).float() * min(128, *problem.data_shape[-2:])
+        radius = torch.tensor(frequencies(problem)).float().flatten() * min(128, *problem.data_shape[-2:])
         self.register_buffer("knot", radius.long(), persistent=False)
         self.register_buffer("between", radius.frac(), persistent=False)
-        self.register_buffer("window", taper(problem), persistent=False)
-        place = torch.linspace(0, 1, int(radius.max()) + 2) ** 0.75 * count
-        bumps = (1.25 - (place - torch.arange(count)[:, None] - 0.5).abs() * 1.5).clamp(0, 1)
-        self.profiles = nn.Parameter(bumps.repeat(problem.channels, 1, 1))
+        place = torch.linspace(0, 1, int(radius.max()) + 2) ** (1 / crowding) * count
+        rings = (1.25 - (place - torch.arange(count)[:, None] - 0.5).abs() * 1.5).clamp(0, 1)
+        self.profiles = nn.Parameter(rings.repeat(problem.channels, 1, 1))
 
-    def forward(self, maps: Tensor) -> Tensor:
-        below, above = (self.profiles.index_select(2, self.knot.flatten() + step) for step in (0, 1))
-        kernels = torch.lerp(below, above, self.between.flatten()).unflatten(2, self.knot.shape)
-        transform = torch.fft.rfft2((maps - maps.mean((-2, -1), keepdim=True)) * self.window)
-        filtered: Tensor = torch.fft.irfft2(transform.unsqueeze(2) * kernels, s=maps.shape[-2:])
-        return filtered.flatten(1, 2)
+    def forward(self) -> Tensor:
+        """(channels, kernels, entries of a real FFT)"""
+        below, above = (self.profiles.index_select(2, self.knot + step) for step in (0, 1))
+        return torch.lerp(below, above, self.between)
 
 
 class PooledCNN(Body):
-    """Wide kernels, then strided convolutions. The mean of every layer over the map goes to an MLP.
+    """Strided convolutions, fed by the map and by wide kernels. Every layer's mean over the map goes to an MLP.
 
     There is no batch normalisation: a batch's own mean scatters by as much as the posterior is wide.
     """
 
+    window: Tensor
     gain: Tensor
     pooled_centre: Tensor
     pooled_width: Tensor
 
     def __init__(self, problem: Problem) -> None:
         super().__init__()
-        count = max(4, 16 // problem.channels)
-        bands = count * problem.channels
-        self.wide = WideKernels(problem, count)
-        sizes = [(problem.channels, 16), (16 + bands, 32), (32, 48), (48, 64)]
+        channels, pooled_count, fed_count = problem.channels, min(24, min(problem.data_shape[-2:]) // 2), 3
+        self.pooled_kernels = WideKernels(problem, pooled_count, crowding=1.2)
+        self.fed_kernels = WideKernels(problem, fed_count, crowding=2.0)
+        widths = [channels * (1 + fed_count), 16, 32, 48, 64]
         self.convolutions = nn.ModuleList(
-            nn.Conv2d(before, after, 3, stride=2, padding=1, padding_mode=_padding(problem)) for before, after in sizes
+            nn.Conv2d(*sizes, 3, stride=2, padding=1, padding_mode=_padding(problem)) for sizes in pairwise(widths)
         )
-        pooled = 2 * bands + sum(after for _, after in sizes)
+        pooled = channels * pooled_count + sum(widths[1:])
         self.mlp = ResidualMLP(pooled, 128)
         self.width = self.mlp.width
-        self.register_buffer("gain", torch.ones(bands, 1, 1))
+        self.register_buffer("window", taper(problem), persistent=False)
+        self.register_buffer("gain", torch.ones(channels * fed_count, 1, 1))
         self.register_buffer("pooled_centre", torch.zeros(pooled))
         self.register_buffer("pooled_width", torch.ones(pooled))
 
     def prime(self, inputs: Tensor) -> None:
-        self.gain.copy_(1 / (self.wide(inputs).std((0, 2, 3))[:, None, None] + 1e-3))
-        pooled = self._pool(inputs)
+        self.gain.copy_(1 / (self._filtered(inputs)[1].std((0, 2, 3))[:, None, None] + 1e-3))
+        pooled = self._pooled(inputs)
         self.pooled_centre.copy_(pooled.mean(0))
         self.pooled_width.copy_(spread(pooled) + 0.1)
 
-    def _pool(self, maps: Tensor) -> Tensor:
-        bands = (self.wide(maps) * self.gain).abs()
-        energy = (bands.square().mean((2, 3)) + 1e-6).log()
-        pooled = [energy, (bands.mean((2, 3)) + 1e-3).log() - energy / 2]
-        hidden = maps
-        for depth, convolution in enumerate(self.convolutions):
+    def _filtered(self, maps: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean square of each pooled kernel's output, by Parseval's theorem, and the output of each fed one."""
+        transform = torch.fft.rfft2((maps - maps.mean((-2, -1), keepdim=True)) * self.window, norm="forward")
+        squares = (transform.real.square() + transform.imag.square()).flatten(2)
+        energy = torch.einsum("nce,cke->nck", squares, self.pooled_kernels().square()).flatten(1)
+        kernels = self.fed_kernels().view(maps.shape[1], -1, *transform.shape[-2:])
+        outputs = torch.fft.irfft2(transform.unsqueeze(2) * kernels, s=maps.shape[-2:], norm="forward")
+        return energy, outputs.flatten(1, 2)
+
+    def _pooled(self, maps: Tensor) -> Tensor:
+        energy, outputs = self._filtered(maps)
+        pooled = [(energy + 1e-10).log()]
+        hidden = torch.cat([maps, (outputs * self.gain).abs() - 0.8], 1)
+        for convolution in self.convolutions:
             hidden = functional.silu(convolution(hidden))
             pooled.append(hidden.mean((2, 3)))
-            if depth == 0:
-                hidden = torch.cat([hidden, functional.avg_pool2d(bands, 2, ceil_mode=True) - 0.8], 1)
         return torch.cat(pooled, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        hidden: Tensor = self.mlp((self._pool(maps) - self.pooled_centre) / self.pooled_width)
+        hidden: Tensor = self.mlp((self._pooled(maps) - self.pooled_centre) / self.pooled_width)
         return hidden
 
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -10,15 +9,14 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from thalweg_inference.estimators import checkpoints
-from thalweg_inference.estimators.network import Learner, Lesson
+from thalweg_inference.estimators import tensor_file
+from thalweg_inference.estimators.heads import Lesson
+from thalweg_inference.estimators.network import Learner
 from thalweg_inference.estimators.recipes import Recipe
 
-LEAST_GAIN = 5e-4
-"""In nats. A gain of this size narrows a posterior by 0.05%."""
+LEAST_GAIN = 1e-3
+"""In nats. A gain of this size narrows a posterior by 0.1%."""
 _WARM_UP_STEPS = 20
-
-Ending = Literal["converged", "sample_budget", "time_budget"]
 
 
 class LossPoint(BaseModel):
@@ -48,7 +46,7 @@ class Descent:
         self.current, self.average, self.best = learner, copy.deepcopy(learner).eval(), copy.deepcopy(learner).eval()
         self._copies = nn.ModuleDict({"current": self.current, "average": self.average, "best": self.best})
         self._weights = list(learner.parameters())
-        self._averaged = [
+        self._averages, self._latest = [
             [tensor for tensor in module.state_dict().values() if tensor.is_floating_point()]
             for module in (self.average, self.current)
         ]
@@ -70,7 +68,7 @@ class Descent:
         state.steps += 1
         state.samples += len(lesson.inputs)
         rate = recipe.cut_factor**state.cuts
-        loss: Tensor = self.current(lesson).mean()
+        loss: Tensor = self.current(lesson)
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         if not recipe.plain_adam:
@@ -79,17 +77,16 @@ class Descent:
         self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         self.optimiser.step()
         # The average reaches back over about a tenth of the steps so far.
-        torch._foreach_lerp_(*self._averaged, max(1e-3, 10 / (state.steps + 9)))
+        torch._foreach_lerp_(self._averages, self._latest, max(1e-3, 10 / (state.steps + 9)))
         return loss.detach()
 
     @torch.no_grad()
-    def review(self, losses: Iterable[Tensor]) -> None:
+    def review(self, losses: list[Tensor]) -> None:
         """End a round: measure the held-out loss, keep the best weights, and cut the learning rate on a plateau."""
-        state = self.state
-        total = sum(self.average(lesson).mean() * len(lesson.inputs) for lesson in self.validation)
-        loss = float(total) / sum(len(lesson.inputs) for lesson in self.validation)
-        seen = list(losses)
-        training = float(torch.stack(seen).mean()) if seen else math.nan
+        state, in_nats = self.state, self.current.heads.in_nats
+        total = torch.stack([self.average(lesson) * len(lesson.inputs) for lesson in self.validation]).sum()
+        loss = float(in_nats(total / sum(len(lesson.inputs) for lesson in self.validation)))
+        training = float(in_nats(torch.stack(losses).mean())) if losses else math.nan
         state.curve.append(
             LossPoint(samples=state.samples, training_loss=_finite(training), validation_loss=_finite(loss))
         )
@@ -108,10 +105,10 @@ class Descent:
             for index, tensors in self.optimiser.state_dict()["state"].items()
             for name, tensor in tensors.items()
         }
-        checkpoints.write(path, self._copies.state_dict() | moments, self.state)
+        tensor_file.write(path, self._copies.state_dict() | moments, self.state)
 
     def restore(self, path: Path) -> None:
-        tensors, record = checkpoints.read(path)
+        tensors, record = tensor_file.read(path)
         self.state = State.model_validate_json(record)
         optimiser = self.optimiser.state_dict()
         for key in [key for key in tensors if key.startswith("optimiser.")]:

@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from thalweg_inference import arrays
 from thalweg_inference.estimators.network import Network
-from thalweg_inference.estimators.problem import Architecture, Problem
+from thalweg_inference.estimators.problem import Problem
 from thalweg_inference.estimators.sources import rows_at_once
 from thalweg_service.errors import InvalidInputError
 
@@ -30,7 +31,6 @@ class Prediction(NamedTuple):
 @dataclass(frozen=True)
 class Estimator:
     network: Network
-    architecture: Architecture
 
     def __post_init__(self) -> None:
         self.network.eval().requires_grad_(False)
@@ -73,22 +73,14 @@ class Estimator:
     def checked(self, data: NDArray[Any]) -> Tensor:
         """A user's batch of observations, or a single one, as a batch that is safe to compute with."""
         shape = self.problem.data_shape
-        if data.dtype.kind not in "fiu":
-            raise InvalidInputError(f"the data must be real numbers; got the type {data.dtype}")
         batch = data[None] if data.shape == shape else data
         if batch.shape[1:] != shape or not len(batch):
             expected = ", ".join(map(str, shape))
             raise InvalidInputError(f"expected data of shape (n, {expected}) with n at least 1; got {data.shape}")
-        batch = np.require(batch, np.float32 if batch.dtype == np.float32 else np.float64, ["C", "A", "W"])
-        _refuse(batch, np.isfinite(batch), "expected finite numbers")
+        batch = np.require(batch, arrays.working_type(batch.dtype), ["C", "A", "W"])
+        arrays.require(batch, np.isfinite(batch), "expected finite numbers")
         logged = self.network.summary.rescale.logged.numpy()
         if logged.any() and batch.min() <= 0:
             reason = "power" if self.problem.positive else "values, as in all the training data"
-            _refuse(batch, (batch > 0) | ~logged, f"expected positive {reason}")
+            arrays.require(batch, (batch > 0) | ~logged, f"expected positive {reason}")
         return torch.from_numpy(batch)
-
-
-def _refuse(batch: NDArray[Any], acceptable: NDArray[np.bool_], expectation: str) -> None:
-    if not acceptable.all():
-        row, *place = (int(i) for i in np.unravel_index(acceptable.argmin(), batch.shape))
-        raise InvalidInputError(f"{expectation}; observation {row} has {batch[row, *place]} at {place}")

@@ -1,7 +1,7 @@
 """A first guess at the posterior, fitted to the simulations in closed form. The network learns what it leaves.
 
-The features are regressed on the parameters, and the regression is inverted by generalised least squares. A second
-pass corrects for noise that is skewed. The normal likelihood that results is then cut to the prior's box.
+The features are compressed to two statistics for each parameter: its best linear predictor, and a correction for
+noise that is skewed. A linear model of these gives a normal likelihood, which is then cut to the prior's box.
 All parameters here are in the unit box.
 """
 
@@ -11,11 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from thalweg_inference.estimators import truncated
+from thalweg_inference.estimators.components import Components, best_linear_predictor, principal_components
 from thalweg_inference.estimators.scales import regress, spread
 
 UNIFORM_VARIANCE = 1 / 3
 _VAGUE_PRECISION = 0.01
 _LARGEST_RESIDUAL = 6.0
+_FEWEST_COMPONENTS, _MOST_COMPONENTS = 8, 64
 
 
 class Guess(NamedTuple):
@@ -35,13 +37,16 @@ class LinearGuess(nn.Module):
     residual_width: Tensor
     skewness: Tensor
     correction: Tensor
+    leading: Tensor
     readout: Tensor
     offset: Tensor
     covariance: Tensor
 
     def __init__(self, features: int, parameters: int) -> None:
         super().__init__()
-        self.clue_count = features + 3 * parameters + 1
+        components = min(features, _MOST_COMPONENTS)
+        self.clue_count = components + 3 * parameters + 1
+        self.register_buffer("leading", torch.zeros(features, components))
         for name in ("feature_centre", "residual_width", "skewness"):
             self.register_buffer(name, torch.ones(features))
         for name in ("compression", "response", "correction"):
@@ -51,17 +56,16 @@ class LinearGuess(nn.Module):
         self.register_buffer("covariance", torch.eye(parameters, dtype=torch.float64))
 
     def fit(self, unit: Tensor, features: Tensor) -> None:
-        response, compression, _ = _invert(features.double(), unit, 1 / UNIFORM_VARIANCE, shrink=True)
         self.feature_centre.copy_(features.mean(0))
-        self.response.copy_(response.T)
+        centred = (features - self.feature_centre).double()
+        components = principal_components(centred, unit)
+        compression, components_used = best_linear_predictor(centred, unit, components)
         self.compression.copy_(compression)
+        self.response.copy_(regress(centred, unit)[0].T)
         self._fit_skewness(features)
-
-        statistics = self._statistics(features)[0]
-        response, readout, covariance = _invert(statistics, unit, _VAGUE_PRECISION, shrink=False)
-        self.readout.copy_(readout)
-        self.offset.copy_((unit.mean(0) @ response - statistics.mean(0)) @ readout)
-        self.covariance.copy_(covariance + 1e-12 * torch.eye(len(covariance), device=unit.device))
+        statistics, residuals = self._statistics(features)
+        self._fit_leading(residuals, components, components_used)
+        self._fit_likelihood(unit, statistics)
 
     def _fit_skewness(self, features: Tensor) -> None:
         """The best estimating function that is quadratic in each residual (Godambe and Thompson's)."""
@@ -73,6 +77,23 @@ class LinearGuess(nn.Module):
         weight = -self.skewness / (curvature.var(0) + 0.1) / self.residual_width
         correction = weight[:, None] * self.response
         self.correction.copy_(correction / correction.norm(dim=0).clamp(min=1e-30))
+
+    def _fit_leading(self, residuals: Tensor, components: Components, components_used: int) -> None:
+        """The network is shown the residuals' leading components. The rest are noise, which it would learn by heart."""
+        count = min(max(_FEWEST_COMPONENTS, components.above_noise, components_used), self.leading.shape[1])
+        axes = components.axes[:, :count].float() * self.residual_width[:, None]
+        self.leading[:, :count] = axes / ((residuals @ axes).std(0) + 0.1) * min(1.0, 4 / count**0.75)
+
+    def _fit_likelihood(self, unit: Tensor, statistics: Tensor) -> None:
+        """Invert a linear model of the statistics by generalised least squares."""
+        response, scatter = regress(statistics, unit)
+        noise = scatter.T.cov() + torch.diag(1e-6 * spread(scatter) + 1e-6 * spread(statistics)).square()
+        weights = torch.linalg.solve(noise, response.T)
+        identity = torch.eye(len(response), device=unit.device)
+        covariance = torch.linalg.inv(response @ weights + _VAGUE_PRECISION * identity)
+        self.readout.copy_(weights @ covariance)
+        self.offset.copy_((unit.mean(0) @ response - statistics.mean(0)) @ self.readout)
+        self.covariance.copy_((covariance + covariance.T) / 2 + 1e-12 * identity)
 
     def _statistics(self, features: Tensor) -> tuple[Tensor, Tensor]:
         centred = features - self.feature_centre
@@ -92,30 +113,9 @@ class LinearGuess(nn.Module):
         outside = ((free_mean.abs() - 1) / free_std).amax(1, keepdim=True)
         narrowing = covariance.diagonal(dim1=1, dim2=2).sqrt() / free_std.clamp(max=UNIFORM_VARIANCE**0.5)
         position = torch.cat([2 * mean, ((mean - free_mean) / free_std).clamp(-5, 5), 3 * (1 - narrowing)], 1)
-        # Many residuals are mostly noise. Kept small, they are learnt slowly, and only where they matter.
-        quiet = min(1.0, 4 / residuals.shape[1] ** 0.75)
-        clues = [position.float(), misfit.clamp(0.5, 3) - 1, residuals.clamp(-10, 10) * quiet]
+        clues = [position.float(), misfit.clamp(0.5, 3) - 1, (residuals @ self.leading).clamp(-8, 8)]
         strangeness = [misfit, residuals.abs().amax(1, keepdim=True), outside.float()]
         return Guess(mean, torch.linalg.cholesky_ex(covariance).L, torch.cat(clues, 1), torch.cat(strangeness, 1))
-
-
-def _invert(values: Tensor, unit: Tensor, prior_precision: float, shrink: bool) -> tuple[Tensor, Tensor, Tensor]:
-    """The response of the values to the parameters, the weights that invert it, and the covariance of the result."""
-    response, residuals = regress(values, unit)
-    width = residuals.std(0) + 1e-6 * spread(values)
-    residuals /= width
-    (rows, columns), parameters = values.shape, unit.shape[1]
-    correlation = residuals.T @ residuals / (rows - 1)
-    # Correlations no larger than chance would give are dropped: estimating them costs more than they tell.
-    chance = columns * (columns - 1) / rows
-    found = float(correlation.square().sum() - correlation.diagonal().square().sum())
-    shrinkage = max(1e-8, chance / max(found, chance, 1e-30) if shrink else 0.0)
-    correlation.mul_(1 - shrinkage).fill_diagonal_(1)
-    weights = torch.linalg.solve(correlation, (response / width).T) / width[:, None]
-    precision = response @ weights + prior_precision * torch.eye(parameters, device=unit.device)
-    covariance = torch.linalg.inv(precision)
-    covariance = (covariance + covariance.T) / 2
-    return response, weights @ covariance, covariance
 
 
 def cut_to_box(mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:

@@ -47,7 +47,7 @@ class Mixture(NamedTuple):
     @classmethod
     def from_outputs(cls, outputs: Tensor, log_widening: Tensor) -> "Mixture":
         count = len(log_widening)
-        rows = outputs.unflatten(1, (output_rows(count), -1))
+        rows = outputs.view(len(outputs), output_rows(count), -1)
         logits, means, log_stds, *slopes = rows.split_with_sizes([1, count, count, *range(count)], 1)
         return cls(logits.squeeze(1), means, log_stds.clamp(-9, 3) + log_widening[:, None], tuple(slopes))
 
@@ -58,7 +58,7 @@ class Mixture(NamedTuple):
     def log_density(self, point: Whitened) -> Tensor:
         centres = self.means + torch.stack([self._centre(i, point.value) for i in range(len(self.slopes))], 1)
         value, lower, upper = (torch.stack(point).unsqueeze(-1) - centres) * (-self.log_stds).exp()
-        cost = value.square() / 2 + self.log_stds + (truncated.mass(lower, upper) + 1e-25).log()
+        cost: Tensor = value.square() / 2 + self.log_stds + (truncated.mass(lower, upper) + 1e-25).log()
         constant = len(self.slopes) * truncated.LOG_ROOT_TWO_PI
         return (self.logits.log_softmax(1) - cost.sum(1)).logsumexp(1) - constant
 
@@ -72,6 +72,5 @@ class Mixture(NamedTuple):
             std = self.log_stds[:, axis].gather(1, chosen).exp()
             reached = mean[:, axis, None] + (factor[:, axis, :axis, None] * before).sum(1)
             lower, upper = (((edge - reached) / factor[:, axis, axis, None] - centre) / std for edge in (-1, 1))
-            uniform = torch.rand(lower.shape, generator=generator, device=lower.device, dtype=lower.dtype)
-            values[:, axis] = centre + std * truncated.quantile(lower, upper, uniform)
+            values[:, axis] = centre + std * truncated.sample(lower, upper, generator)
         return mean[:, None] + (factor @ values).mT

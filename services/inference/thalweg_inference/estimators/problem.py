@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from thalweg_service.errors import InvalidInputError
 from thalweg_service.schema import Strict
 
 MAX_PARAMETERS = 40
@@ -74,3 +75,8 @@ class Problem(Strict):
     @property
     def data_size(self) -> int:
         return math.prod(self.data_shape)
+
+
+def check_architecture(architecture: Architecture, problem: Problem) -> None:
+    if architecture in ("cnn", "band_powers") and not problem.has_maps:
+        raise InvalidInputError(f"the architecture '{architecture}' needs maps, and these data are vectors")

@@ -60,7 +60,7 @@ def choose_recipe(problem: Problem, options: TrainingOptions, training_rows: int
 
 def _tuned(problem: Problem, options: TrainingOptions, training_rows: int | None, on_gpu: bool) -> Recipe:
     if options.architecture in ("cnn", "paper") and problem.has_maps:
-        return Recipe(256 if on_gpu else 32, 2e-3, max_samples=10**7, patience=5, cuts=3)
+        return Recipe(512 if on_gpu else 32, 2e-3, max_samples=10**7 if on_gpu else 10**6, patience=4, cuts=3)
     if options.architecture == "paper":
         return Recipe(512, 2e-3, max_samples=10**7, steps_per_round=200, patience=5, cuts=3)
     if training_rows is not None:

@@ -48,7 +48,7 @@ def rows_at_once(problem: Problem, values: int = 2**19) -> int:
 
 def summarise(summary: Summary, data: Tensor) -> Tensor:
     rows = rows_at_once(summary.problem, 2**24 if data.is_cuda else 2**17)
-    return torch.cat([summary(part) for part in data.split(rows)])
+    return torch.cat([summary(part) for part in torch.split(data, rows)])
 
 
 @dataclass(frozen=True)

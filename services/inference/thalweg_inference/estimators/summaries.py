@@ -18,7 +18,7 @@ LEAST_MODES = 8
 def frequencies(problem: Problem) -> NDArray[np.float64]:
     """|k| in cycles a pixel for each entry of a real FFT, rounded so that equal ones compare equal."""
     height, width = problem.data_shape[-2:]
-    return np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width)).round(12)
+    return np.asarray(np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width)).round(12))
 
 
 def taper(problem: Problem) -> Tensor:
@@ -47,7 +47,7 @@ class BandPowers(nn.Module):
         copies = np.where((column == 0) | (2 * column == problem.data_shape[-1]), 1.0, 2.0)
         copies = copies * ((frequency > 0) & (frequency <= problem.max_frequency + 1e-9))
         shells, shell_of = np.unique(frequency, return_inverse=True)
-        modes = np.bincount(shell_of.ravel(), copies.ravel())
+        modes = np.bincount(shell_of.ravel(), copies.ravel()).astype(np.float64)
         self.edges = _edges(shells[modes > 0], modes[modes > 0], FINE_BANDS // problem.channels if fine else None)
         band = self.band_of(frequency).ravel()
         self.modes = np.bincount(band, copies.ravel())
@@ -64,7 +64,7 @@ class BandPowers(nn.Module):
         size = maps.detach().abs().amax((-2, -1), keepdim=True).clamp(min=torch.finfo(maps.dtype).tiny)
         transform = torch.fft.rfft2((maps / size).float() * self.window, norm="ortho").flatten(-2)
         squares = (transform.real.square() + transform.imag.square()) * self.share
-        power = squares.new_zeros(*maps.shape[:2], len(self.modes)).index_add(-1, self.band, squares)
+        power: Tensor = squares.new_zeros(*maps.shape[:2], len(self.modes)).index_add(-1, self.band, squares)
         return ((power + 1e-14).log() + 2 * size[..., 0].log().float()).flatten(1)
 
 

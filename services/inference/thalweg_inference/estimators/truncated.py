@@ -33,8 +33,9 @@ def moments(lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
     return mean, 1 + lower * at_lower - upper * at_upper - mean.square()
 
 
-def quantile(lower: Tensor, upper: Tensor, probability: Tensor) -> Tensor:
-    """Turn uniform numbers into draws."""
+def sample(lower: Tensor, upper: Tensor, generator: torch.Generator) -> Tensor:
+    """One draw from each interval."""
+    probability = torch.rand(lower.shape, generator=generator, device=lower.device, dtype=lower.dtype)
     mirrored = lower + upper > 0
     start, end = torch.where(mirrored, -upper, lower), torch.where(mirrored, -lower, upper)
     draws: Tensor = torch.special.ndtri(torch.lerp(_cdf(start), _cdf(end), probability)).clamp(start, end)

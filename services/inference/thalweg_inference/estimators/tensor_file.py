@@ -1,6 +1,5 @@
 """Tensors and a JSON record in one safetensors file, which is replaced whole or not at all."""
 
-import os
 from pathlib import Path
 
 import safetensors
@@ -8,17 +7,15 @@ import safetensors.torch
 from pydantic import BaseModel
 from torch import Tensor
 
+from thalweg_service.files import replacing
+
 _RECORD = "thalweg"
 
 
 def write(path: Path, tensors: dict[str, Tensor], record: BaseModel) -> None:
     on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        file.write(safetensors.torch.save(on_host, {_RECORD: record.model_dump_json()}))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.torch.save(on_host, {_RECORD: record.model_dump_json()}))
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], str]:

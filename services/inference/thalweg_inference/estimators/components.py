@@ -1,0 +1,55 @@
+"""Principal components of the features, in units of each feature's own noise.
+
+The components are found without looking at the parameters, and few are kept. So a fit to them holds on new data even
+when there are more features than simulations.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from thalweg_inference.estimators.scales import regress, spread
+
+_PENALTY = 3.0
+"""What a component must earn to be kept, in units of what one gains by chance. Akaike's criterion has 2."""
+
+
+class Components(NamedTuple):
+    axes: Tensor
+    """(features, components), strongest first. They take centred features to scores."""
+    variances: Tensor
+    above_noise: int
+
+
+def principal_components(features: Tensor, unit: Tensor) -> Components:
+    """The noise is first what the parameters leave unexplained, and then what the strong components leave too."""
+    rows, columns = features.shape
+    covariance = features.T.cov().view(columns, columns)
+    noise = regress(features, unit)[1].std(0) + 1e-5 * spread(features)
+    largest_by_chance = 1.05 * (1 + (columns / rows) ** 0.5) ** 2  # the edge of the Marchenko-Pastur law
+
+    def decompose(noise: Tensor) -> Components:
+        variances, axes = torch.linalg.eigh(covariance / noise / noise[:, None])
+        return Components(axes.flip(1) / noise[:, None], variances.flip(0), int((variances > largest_by_chance).sum()))
+
+    axes, variances, strong = decompose(noise)
+    scaled_axes = axes * noise[:, None]
+    unexplained = scaled_axes.square() @ torch.cat([torch.ones_like(variances[:strong]), variances[strong:]])
+    return decompose(noise * unexplained.clamp(0.01, 1).sqrt())
+
+
+def best_linear_predictor(features: Tensor, unit: Tensor, components: Components) -> tuple[Tensor, int]:
+    """Regress each parameter on as many leading components as pay their way.
+
+    Returns the weights, (features, parameters), and the most components that any parameter used.
+    """
+    rows = len(features)
+    count = min(int((components.variances > 1e-6).sum()), int(rows / _PENALTY / 2))
+    axes, variances = components.axes[:, :count], components.variances[:count, None]
+    slopes = axes.T @ (features.T @ (unit - unit.mean(0))) / (rows - 1) / variances
+    explained = torch.cat([torch.zeros_like(unit[:1]), (slopes.square() * variances).cumsum(0)])
+    sizes = torch.arange(count + 1, device=unit.device)[:, None]
+    expected_error = (unit.var(0) - explained).clamp(min=1e-14) / (1 - _PENALTY * sizes.double() / rows)
+    best = expected_error.argmin(0)
+    return axes @ (slopes * (sizes[1:] <= best)), int(best.max())

@@ -1,0 +1,151 @@
+"""The last layer: what it outputs, the loss that trains it, and how it is calibrated on held-out simulations."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from thalweg_inference.estimators.mixture import Mixture, Whitened, output_rows
+from thalweg_inference.estimators.problem import Problem
+
+COMPONENTS = 8
+_KNOTS = 9
+
+
+class Lesson(NamedTuple):
+    """Simulations, ready to train on."""
+
+    inputs: Tensor
+    error: Tensor
+    """The truth less the frame's centre, in units of the frame's scale, for the reported parameters."""
+    value: Tensor
+    lower: Tensor
+    upper: Tensor
+
+    @property
+    def whitened(self) -> Whitened:
+        return Whitened(self.value, self.lower, self.upper)
+
+    def split(self, size: int) -> list["Lesson"]:
+        return [Lesson(*parts) for parts in zip(*(torch.split(field, size) for field in self), strict=True)]
+
+    @classmethod
+    def join(cls, lessons: list["Lesson"]) -> "Lesson":
+        return cls(*(torch.cat(field) for field in zip(*lessons, strict=True)))
+
+
+class Heads(nn.Module, ABC):
+    """In the lessons that heads are given, the inputs are the body's outputs."""
+
+    @abstractmethod
+    def moments(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean of `Lesson.error`, and the logarithm of its standard deviation."""
+
+    @abstractmethod
+    def loss(self, lesson: Lesson) -> Tensor: ...
+
+    @abstractmethod
+    def calibrate(self, held_out: Lesson) -> None: ...
+
+    def in_nats(self, loss: Tensor) -> Tensor:
+        """A loss on a scale where a fall of 0.01 narrows the posterior by 1%."""
+        return loss
+
+
+class PosteriorHeads(Heads):
+    """Each parameter's moments, and the joint posterior. Both are trained by maximum likelihood."""
+
+    trust: Tensor
+    log_std_widening: Tensor
+    log_joint_widening: Tensor
+
+    def __init__(self, problem: Problem, width: int) -> None:
+        super().__init__()
+        reported, parameters = len(problem.param_names), len(problem.all_names)
+        self.marginal = nn.Linear(width, 2 * reported)
+        self.joint = nn.Linear(width, COMPONENTS * output_rows(parameters))
+        self.register_buffer("trust", torch.ones(reported))
+        self.register_buffer("log_std_widening", torch.zeros(reported))
+        self.register_buffer("log_joint_widening", torch.zeros(parameters))
+
+    def moments(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.marginal(hidden).chunk(2, 1)
+        return mean * self.trust, log_std.clamp(-12, 5) + self.log_std_widening
+
+    def mixture(self, hidden: Tensor) -> Mixture:
+        return Mixture.from_outputs(self.joint(hidden), self.log_joint_widening)
+
+    def loss(self, lesson: Lesson) -> Tensor:
+        mean, log_std = self.moments(lesson.inputs)
+        marginal = ((lesson.error - mean).square() * (-2 * log_std).exp() / 2 + log_std).mean()
+        joint = -self.mixture(lesson.inputs).log_density(lesson.whitened).mean() / lesson.value.shape[1]
+        return (marginal + joint) / 2
+
+    def calibrate(self, held_out: Lesson) -> None:
+        """Scale the correction to each mean, each error bar, and the joint posterior's widths."""
+        mean, log_std = self.moments(held_out.inputs)
+        mean, error = mean / log_std.exp(), held_out.error / log_std.exp()
+        self.trust.copy_(((mean * error).sum(0) / mean.square().sum(0)).nan_to_num(0.0).clamp(0, 1))
+        widening = (error - self.trust * mean).square().mean(0).clamp(min=1e-12).log() / 2
+        self.log_std_widening.copy_(_cautious(widening, len(error)))
+        some = held_out.split(8192)[0]
+        widening = _likeliest_widening(self.mixture(some.inputs), some.whitened)
+        self.log_joint_widening.copy_(_cautious(widening, len(some.inputs)))
+
+
+def _likeliest_widening(mixture: Mixture, truth: Whitened) -> Tensor:
+    widening = torch.zeros_like(truth.value[0], requires_grad=True)
+    optimiser = torch.optim.LBFGS([widening], max_iter=10, tolerance_grad=2e-3, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        widened = mixture._replace(log_stds=mixture.log_stds + widening.clamp(-1, 3)[:, None])
+        value = -widened.log_density(truth).mean()
+        torch.autograd.backward(value)
+        return value.detach()
+
+    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    return widening.clamp(-1, 3)
+
+
+def _cautious(log_widening: Tensor, rows: int) -> Tensor:
+    """Widen by what was measured, but narrow only by what lies beyond two standard errors."""
+    return log_widening.maximum((log_widening + (2 / rows) ** 0.5).clamp(max=0))
+
+
+class SquaredErrorHeads(Heads):
+    """The paper's: a mean, trained on squared error. Its error bar is the held-out error of estimates near it."""
+
+    variance_at_knots: Tensor
+
+    def __init__(self, problem: Problem, width: int) -> None:
+        super().__init__()
+        self.mean = nn.Linear(width, len(problem.param_names))
+        self.register_buffer("variance_at_knots", torch.ones(len(problem.param_names), _KNOTS))
+
+    def moments(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        mean = self._mean_inside_prior(hidden)
+        return mean, (_nearness(mean) * self.variance_at_knots).sum(2).log() / 2
+
+    def loss(self, lesson: Lesson) -> Tensor:
+        return nn.functional.mse_loss(self.mean(lesson.inputs), lesson.error)
+
+    def in_nats(self, loss: Tensor) -> Tensor:
+        return loss.log() / 2
+
+    def calibrate(self, held_out: Lesson) -> None:
+        """Where few estimates lie near a knot, it leans on the error of them all."""
+        mean = self._mean_inside_prior(held_out.inputs)
+        squares, nearness = (held_out.error - mean).square().unsqueeze(2), _nearness(mean)
+        self.variance_at_knots.copy_(((nearness * squares).sum(0) + 10 * squares.mean(0)) / (nearness.sum(0) + 10))
+
+    def _mean_inside_prior(self, hidden: Tensor) -> Tensor:
+        mean: Tensor = self.mean(hidden)
+        return mean.clamp(-(3**0.5), 3**0.5)
+
+
+def _nearness(mean: Tensor) -> Tensor:
+    """Weights that interpolate between knots spread over a uniform prior of unit variance."""
+    place = (mean.unsqueeze(2) / 3**0.5 + 1) * (_KNOTS - 1) / 2
+    return (1 - (place - torch.arange(_KNOTS, device=mean.device)).abs()).clamp(min=0)

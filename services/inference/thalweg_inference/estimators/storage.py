@@ -1,0 +1,53 @@
+"""An estimator as one safetensors file, with a JSON description in its header. Loading one runs no code of its own."""
+
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+
+from thalweg_inference.estimators import tensor_file
+from thalweg_inference.estimators.estimator import Estimator
+from thalweg_inference.estimators.network import Network
+from thalweg_inference.estimators.problem import Architecture, Problem
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import describe_faults
+
+
+class Blueprint(BaseModel):
+    """The least that a description holds: enough to build the network that the weights belong to."""
+
+    version: Literal[1] = 1
+    architecture: Architecture
+    problem: Problem
+
+
+Description = TypeVar("Description", bound=Blueprint)
+
+
+def save(estimator: Estimator, description: Blueprint, path: Path) -> None:
+    tensor_file.write(path, estimator.network.state_dict(), description)
+
+
+def load(path: Path, description_type: type[Description]) -> tuple[Estimator, Description]:
+    """On the CPU, wherever it was trained."""
+    try:
+        tensors, record = tensor_file.read(path)
+    except SafetensorError as error:
+        raise InvalidInputError(f"an estimator is a safetensors file, and this is not a whole one: {error}") from error
+    if not record:
+        raise InvalidInputError("this safetensors file is not a thalweg estimator: it has no description")
+    try:
+        description = description_type.model_validate_json(record)
+    except ValidationError as error:
+        raise InvalidInputError(f"the estimator's description is wrong: {describe_faults(error.errors())}") from error
+
+    network = Network(description.problem, description.architecture)
+    expected = {name: (tensor.shape, tensor.dtype) for name, tensor in network.state_dict().items()}
+    for name in sorted(expected.keys() | tensors.keys()):
+        if name not in tensors or (tensors[name].shape, tensors[name].dtype) != expected.get(name):
+            raise InvalidInputError(f"the estimator's weights do not fit its description, at {name[:100]!r}")
+        if not tensors[name].isfinite().all():
+            raise InvalidInputError(f"the estimator's weights are not finite, at {name!r}")
+    network.load_state_dict(tensors)
+    return Estimator(network), description

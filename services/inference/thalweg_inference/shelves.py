@@ -1,0 +1,79 @@
+"""The estimators and data sets that the service keeps."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import ConfigDict
+from torch import Tensor
+
+from thalweg_inference.datasets.suite import Suite, SuiteDescription
+from thalweg_inference.estimators import storage
+from thalweg_inference.estimators.estimator import Estimator
+from thalweg_inference.estimators.training import TrainingRecord
+from thalweg_inference.evaluation.scores import Evaluation
+from thalweg_physics.simulators import Simulator
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.shelf import Shelf
+
+ESTIMATOR_FILE = "estimator.safetensors"
+
+
+class EstimatorDescription(storage.Blueprint):
+    """What travels with the weights."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    simulator: Simulator | None
+    """What it was trained on, unless that was a data set."""
+    dataset_id: str | None
+    dataset_checksum: str | None
+    training: TrainingRecord
+    evaluation: Evaluation
+
+
+class StoredEstimator(EstimatorDescription):
+    id: str
+
+
+class StoredDataset(SuiteDescription):
+    id: str
+
+
+def estimators(store: Path) -> Shelf[StoredEstimator]:
+    return Shelf(store, "estimators", StoredEstimator)
+
+
+def datasets(store: Path) -> Shelf[StoredDataset]:
+    return Shelf(store, "datasets", StoredDataset)
+
+
+def store_estimator(
+    store: Path, estimator: Estimator, description: EstimatorDescription, id: str | None = None
+) -> StoredEstimator:
+    with estimators(store).draft(id) as draft:
+        storage.save(estimator, description, draft.folder / ESTIMATOR_FILE)
+        return draft.commit(StoredEstimator(id=draft.id, **dict(description)))
+
+
+def load_estimator(store: Path, id: str) -> Estimator:
+    return _load(estimators(store).folder(id))
+
+
+@lru_cache(maxsize=32)
+def _load(folder: Path) -> Estimator:
+    """A stored estimator never changes."""
+    return storage.load(folder / ESTIMATOR_FILE, storage.Blueprint)[0]
+
+
+def open_suite(store: Path, id: str) -> Suite:
+    return Suite.open(datasets(store).folder(id))
+
+
+def unseen_batches(suite: Suite, estimator: EstimatorDescription) -> Iterator[tuple[Tensor, Tensor]]:
+    """The reported parameters and the data of all the suite's simulations that played no part in the training."""
+    shape, expected = suite.description.data_shape, estimator.problem.data_shape
+    if shape != expected:
+        raise InvalidInputError(f"the estimator takes observations of shape {expected}; the data set has {shape}")
+    trained_on = suite.description.checksum == estimator.dataset_checksum
+    return suite.batches(estimator.problem.param_names, "test" if trained_on else None)
