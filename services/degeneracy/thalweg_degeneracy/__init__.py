@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DegenDetector", "DegenLogMode"]
 
-_HOMES = {"DegenDetector": "detector", "DegenLogMode": "detector"}
+_HOMES = {"DegenDetector": "detector", "DegenLogMode": "detector", "DiagnosticsRunner": "report.runner"}
 
 
 def __getattr__(name: str) -> Any:

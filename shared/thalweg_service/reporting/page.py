@@ -58,7 +58,14 @@ class Folded:
     blocks: Sequence[Block]
 
 
-Block = str | Math | Finding | Table | Bullets | Code | Folded | Plot
+@dataclass(frozen=True)
+class Row:
+    """Small plots side by side."""
+
+    plots: Sequence[Plot]
+
+
+Block = str | Math | Finding | Table | Bullets | Code | Folded | Plot | Row
 """A string is a paragraph."""
 
 

@@ -10,7 +10,7 @@ import matplotlib
 from cycler import cycler
 
 INK, GREY, FAINT = "#1c2430", "#66707f", "#d9dee5"
-BLUE, RED, GREEN, GOLD, PURPLE = COLOURS = "#1f5fa8", "#d1491f", "#00876c", "#d99a00", "#8a4fa3"
+BLUE, RED, GREEN, GOLD, PURPLE = COLOURS = "#1f5fa8", "#d1491f", "#00876c", "#b98300", "#8a4fa3"
 PALE_BLUE = "#b9d2ec"
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.2

@@ -1,5 +1,6 @@
 """Formulas as outlines inside a page, which need no script and no font."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -34,7 +35,7 @@ def outline(latex: str) -> Path | None:
 
 def typeset(latex: str, text: str) -> Markup:
     """The formula in the size and colour of the text around it, or else `text`, which also reads it aloud."""
-    if (path := outline(latex)) is None:
+    if (path := outline(_with_tall_fractions(latex))) is None:
         return Markup("<code>{}</code>").format(text)
     points, codes = (np.asarray(path.vertices) * (1, -1)).round().astype(int), np.asarray(path.codes)
     inked = points[codes != Path.CLOSEPOLY]
@@ -53,3 +54,13 @@ def typeset(latex: str, text: str) -> Markup:
         text=text,
         outline="".join(steps),
     )
+
+
+def _with_tall_fractions(latex: str) -> str:
+    """As in a displayed equation: those outside any braces, so not those in exponents."""
+
+    def tall(fraction: re.Match[str]) -> str:
+        before = latex[: fraction.start()]
+        return r"\dfrac" if before.count("{") == before.count("}") else fraction[0]
+
+    return re.sub(r"\\frac\b", tall, latex)

@@ -1,0 +1,1 @@
+"""Diagnostics of a result: its figures, and the page that shows them."""

@@ -1,0 +1,68 @@
+"""The samples as figures see them: a fixed number of rows of equal weight, whatever the size of the chain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from thalweg_degeneracy.labels import latex_label
+from thalweg_degeneracy.report.scale import Scale
+from thalweg_degeneracy.result import Result
+from thalweg_degeneracy.samples.record import Floats, Samples
+from thalweg_degeneracy.table import Indices
+from thalweg_service.reporting.labels import label, plain
+
+ROWS = 20_000
+DOTS = 1200
+"""The rows are in random order, so the first few are a fair sample to draw one by one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    result: Result
+    samples: Samples
+
+    def columns(self, names: Sequence[str], mode: int | None = None) -> Floats:
+        """A row a name, of the samples nearest one mode if that is given."""
+        columns = np.array([self.samples.values[:, self.samples.names.index(name)][self._rows] for name in names])
+        return columns if mode is None else columns[:, self._modes == mode]
+
+    def title(self, name: str) -> str:
+        """A long name such as section--omega_m loses its section, unless that is what tells it from another."""
+        parameter = self.samples.parameters[self.samples.names.index(name)]
+        ending = name.rpartition("--")[2]
+        is_clear = ending and sum(other.rpartition("--")[2] == ending for other in self.samples.names) == 1
+        short = ending if is_clear else name
+        latex = latex_label(parameter)
+        return label(latex, short) if latex in (parameter.label, name) else plain(short)
+
+    def scales(self, names: Sequence[str], columns: Floats) -> list[Scale]:
+        return [Scale.around(values, self.title(name)) for name, values in zip(names, columns, strict=True)]
+
+    def leading(self, most: int) -> list[str]:
+        """Those in the best degeneracies, then those with the most mutual information, in the samples' order."""
+        names = self.result.param_names
+        informative = [names[i] for i in np.argsort(-np.max(self.result.mutual_information, axis=1), kind="stable")]
+        related = [name for relation in self.result.degeneracies for name in relation.parameters]
+        return sorted(list(dict.fromkeys(related + informative))[:most], key=names.index)
+
+    def information(self, names: Sequence[str]) -> Floats:
+        indices = [self.result.param_names.index(name) for name in names]
+        return np.array(self.result.mutual_information)[np.ix_(indices, indices)]
+
+    @cached_property
+    def _rows(self) -> Indices:
+        rng = np.random.default_rng(self.result.options.seed)
+        totals = np.cumsum(self.samples.weights)
+        levels = (np.arange(ROWS) + rng.random(ROWS)) / ROWS * totals[-1]
+        return rng.permutation(np.searchsorted(totals, levels).clip(max=len(totals) - 1))
+
+    @cached_property
+    def _modes(self) -> Indices:
+        costs = np.zeros((len(self.result.modes), ROWS))
+        for cost, mode in zip(costs, self.result.modes, strict=True):
+            for name, mean in mode.mean.items():
+                spread = mode.std[name] or np.finfo(float).eps
+                cost += ((self.columns([name])[0] - mean) / spread) ** 2 / 2 + np.log(spread)
+        return costs.argmin(axis=0)

@@ -1,0 +1,65 @@
+"""The corner plot, with the degeneracies drawn on it."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from thalweg_degeneracy.report.cloud import Cloud
+from thalweg_degeneracy.report.geometry import credible_regions, density, level_curve
+from thalweg_degeneracy.report.panel import Panel, fitting, tick_room
+from thalweg_degeneracy.report.scale import Scale
+from thalweg_degeneracy.result import Relation
+from thalweg_service.reporting.labels import label
+from thalweg_service.reporting.style import BLUE, COLOURS, INK, PAGE_WIDTH, PALE_BLUE
+
+MARGIN = 0.76
+LARGEST_CELL = 1.9
+REGION_COLOURS = PALE_BLUE, "#5b92cc"
+CURVE_COLOURS = *COLOURS[1:], INK
+
+
+def corner(cloud: Cloud, names: Sequence[str]) -> Figure:
+    count, columns, information = len(names), cloud.columns(names), cloud.information(names)
+    cell = min(LARGEST_CELL, (PAGE_WIDTH - MARGIN - 0.05) / count)
+    side, size = MARGIN + count * cell + 0.05, 10 if count <= 5 else 8.5
+    figure, scales = Figure(figsize=(side, side)), cloud.scales(names, columns)
+    room = tick_room([text for scale in scales for text in scale.ticks(cell).texts], size)
+    effective_size = float(np.clip(cloud.result.effective_samples, 1, columns.shape[1] / 2))
+
+    def panel_at(i: int, j: int, y: Scale) -> Panel:
+        panel = Panel(figure, MARGIN + i * cell, MARGIN + (count - 1 - j) * cell, cell, cell, scales[i], y)
+        panel.frame()
+        panel.x_axis(labelled=j == count - 1, size=size, room=room)
+        return panel
+
+    for i, values in enumerate(columns):
+        panel_at(i, i, Scale(0, 1.12)).line(*density(values, effective_size), BLUE, 1.1)
+    panels = {}
+    for i, j in combinations(range(count), 2):
+        panel = panels[names[i], names[j]] = panel_at(i, j, scales[j])
+        panel.y_axis(labelled=i == 0, size=size, room=room)
+        regions = credible_regions(columns[[i, j]], information[i, j], effective_size)
+        for outlines, colour in zip(regions, REGION_COLOURS, strict=True):
+            panel.fill(outlines, colour)
+    free = (count + 1) // 2 * cell
+    legend = Panel(figure, MARGIN + free + 0.12, side - 0.05, count * cell - free - 0.12, 0, Scale(0, 1), Scale(0, 1))
+    drawn = [each for each in cloud.result.degeneracies if len(each.parameters) <= 3 and {*each.parameters} <= {*names}]
+    for row, (relation, colour) in enumerate(zip(drawn, CURVE_COLOURS, strict=False)):
+        _draw_relation(cloud, relation, panels, colour)
+        text = label(relation.latex, relation.text, longest=80)
+        if (text_size := fitting(text, 11, legend.width)) < 6.5:
+            text, text_size = f"Degeneracy {cloud.result.degeneracies.index(relation) + 1}", 10
+        legend.text(legend.width, -0.17 - 0.33 * row, text, text_size, ha="right", va="center", color=colour)
+    return figure
+
+
+def _draw_relation(cloud: Cloud, relation: Relation, panels: dict[tuple[str, str], Panel], colour: str) -> None:
+    own = relation.parameters
+    columns = cloud.columns(own, relation.mode)
+    scales, medians = cloud.scales(own, columns), np.median(columns, axis=1)
+    for names, panel in panels.items():
+        if {*names} <= {*own}:
+            pair = [own.index(name) for name in names]
+            panel.line(*level_curve(relation, scales, pair, medians)[pair], colour, 1.1, dashed=len(own) > 2)
