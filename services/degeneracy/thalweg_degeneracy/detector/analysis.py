@@ -1,25 +1,27 @@
 """A whole analysis, from samples to result."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
 
 from thalweg_degeneracy.detector.description import described
 from thalweg_degeneracy.detector.finding import in_logarithms
+from thalweg_degeneracy.detector.roles import Roles
 from thalweg_degeneracy.detector.space import Space
 from thalweg_degeneracy.detector.survey import Listed, Survey
-from thalweg_degeneracy.fitting.engine import started
+from thalweg_degeneracy.fitting import builtin
+from thalweg_degeneracy.fitting.engine import Engine
 from thalweg_degeneracy.options import MAX_PARAMETERS, Options
-from thalweg_degeneracy.result import Attempt, Mode, Relation, Result
+from thalweg_degeneracy.result import Mode, Relation, Result
 from thalweg_degeneracy.samples import Samples
-from thalweg_degeneracy.samples.record import Floats, column_index
+from thalweg_degeneracy.samples.record import column_index, listed
 from thalweg_degeneracy.screening.information import mutual_information
 from thalweg_service.errors import InvalidInputError, TooLargeError
 from thalweg_service.progress import Progress, silent
 
 LEAST_MODE_WEIGHT = 0.15
 """Lighter modes are reported but not searched."""
-RANKING_PRICE = 0.15
 
 
 def detect(samples: Samples, options: Options = Options(), progress: Progress = silent) -> Result:  # noqa: B008
@@ -29,10 +31,13 @@ def detect(samples: Samples, options: Options = Options(), progress: Progress = 
     progress(0.0, "Measuring mutual information")
     space = Space.of(samples if names == list(samples.names) else samples.select(names), rng)
     information = mutual_information(space.table, rng)
-    surveys = _surveys(space, information, options, progress)
+    roles = Roles.of(space, information, options)
+    survey = Survey(space, roles, _engine(options), options, lambda done, message: progress(0.1 + 0.8 * done, message))
+    for mode in range(max(np.count_nonzero(space.mode_weights >= LEAST_MODE_WEIGHT), 1)):
+        survey.search(mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information)
     progress(0.9, "Writing the equations")
-    listed = sorted(dict.fromkeys(each for survey in surveys for each in survey.listed), key=_standing)
-    relations = [described(space, each.finding, each.defined, rng) for each in listed]
+    ranked = sorted(survey.listed, key=lambda each: _standing(each, survey.listed))
+    relations = [described(space, each.finding, each.defined, rng) for each in ranked]
     modes = _modes(space)
     positions = [space.names(range(len(names))).index(name) for name in names]
     return Result(
@@ -41,14 +46,10 @@ def detect(samples: Samples, options: Options = Options(), progress: Progress = 
         modes=modes,
         param_names=names,
         mutual_information=information[np.ix_(positions, positions)].tolist(),
-        attempts=[
-            Attempt(parameters=space.names(columns), mutual_information=survey.rank(columns), found=found)
-            for survey in surveys
-            for columns, found in survey.attempts.items()
-        ],
+        attempts=list(survey.attempts.values()),
         n_samples=len(samples.weights),
         effective_samples=float(np.median(space.table.effective_sizes(space.table.columns))),
-        notes=list(dict.fromkeys([*samples.notes, *space.notes, *(note for each in surveys for note in each.notes)])),
+        notes=[*samples.notes, *space.notes, *_notes(survey)],
         options=options,
         version=version("thalweg"),
     )
@@ -66,46 +67,44 @@ def searched_names(samples: Samples, options: Options) -> list[str]:
     return names
 
 
-def _surveys(space: Space, information: Floats, options: Options, progress: Progress) -> list[Survey]:
-    count = max(int((np.bincount(space.modes, space.table.weights) >= LEAST_MODE_WEIGHT).sum()), 1)
-    surveys: list[Survey] = []
-    with started(options) as engine:
-        for mode in range(count):
+def _engine(options: Options) -> Engine:
+    propose: Engine = builtin.propose
+    if options.engine == "pysr":
+        from thalweg_degeneracy.pysr_engine import alternating
 
-            def report(fraction: float, message: str, mode: int = mode) -> None:
-                progress(0.1 + 0.8 * (mode + fraction) / count, message)
-
-            rng = np.random.default_rng(options.seed)
-            own = mutual_information(space.mode(mode), rng) if space.is_multimodal else information
-            survey = Survey(space, mode, own, in_logarithms(engine) if options.log_mode else engine, options, report)
-            survey.run(known=[each for earlier in surveys for each in earlier.listed if each.finding.mode is None])
-            surveys.append(survey)
-    return surveys
+        propose = alternating.propose
+    return in_logarithms(propose) if options.log_mode else propose
 
 
-def _standing(listed: Listed) -> tuple[bool, bool, float]:
-    """Degeneracies among basic columns come first, and among those the tight and short."""
-    finding = listed.finding
-    if listed.defined is not None:
-        return True, False, round(finding.winner.length)
-    return False, listed.is_minor, np.log(finding.looseness + 1e-300) + RANKING_PRICE * finding.winner.length
+def _standing(entry: Listed, others: list[Listed]) -> tuple[float, ...]:
+    """Degeneracies come first, and among them the small and tight, unless they only echo another relation."""
+    finding = entry.finding
+    if entry.defined is not None:
+        return 2, finding.winner.length
+    is_shadow = any(other.defined is None and finding.is_shadow_of(other.finding) for other in others)
+    return entry.is_minor or is_shadow, len(finding.used), finding.looseness
 
 
 def _modes(space: Space) -> list[Mode]:
     if not space.is_multimodal:
         return []
-    weights = np.bincount(space.modes, space.table.weights)
-    tables = [space.mode(index) for index in range(len(weights))]
-    apart = np.ptp([table.means for table in tables], axis=0) > 2 * np.min([table.scales for table in tables], axis=0)
-    columns = sorted(np.flatnonzero(apart).tolist(), key=lambda i: space.parameters[i].name)
+    tables = [space.mode(index) for index in range(len(space.mode_weights))]
+    columns = sorted(space.multimodal_columns, key=lambda i: space.parameters[i].name)
     return [
         Mode(
             weight=weight,
             mean={space.parameters[i].name: space.own_value(i, table.means[i]) for i in columns},
             std={space.parameters[i].name: table.scales[i] for i in columns},
         )
-        for weight, table in zip(weights, tables, strict=True)
+        for weight, table in zip(space.mode_weights, tables, strict=True)
     ]
+
+
+def _notes(survey: Survey) -> Iterator[str]:
+    if crowd := sorted(survey.space.names(survey.roles.crowd)):
+        yield f"Derived and nearly a copy of another column, so searched only if in params: {listed(crowd, most=100)}."
+    if survey.is_cut_short:
+        yield f"Stopped at max_fits = {survey.options.max_fits} tuples, with more left to try."
 
 
 def _summary(relations: list[Relation], modes: list[Mode]) -> str:

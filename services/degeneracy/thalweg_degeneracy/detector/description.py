@@ -7,6 +7,7 @@ import numpy as np
 
 from thalweg_degeneracy.detector.finding import Finding
 from thalweg_degeneracy.detector.space import Space
+from thalweg_degeneracy.equations.calculus import evaluate
 from thalweg_degeneracy.equations.digits import rounded_to
 from thalweg_degeneracy.equations.expression import (
     Expr,
@@ -30,6 +31,7 @@ from thalweg_degeneracy.result import Constant, Equation, Formula, Relation
 from thalweg_degeneracy.samples.record import Floats
 
 MOST_ALTERNATIVES = 3
+SHOWN_PRECISION = 1e-9
 
 
 def described(space: Space, finding: Finding, defined: int | None, rng: np.random.Generator) -> Relation:
@@ -43,7 +45,7 @@ def described(space: Space, finding: Finding, defined: int | None, rng: np.rando
     shown, parts = _as_shown(written), components(written.equation)
     distances = shown.residuals**2 / ((shown.normal**2).sum(axis=0) + 1e-300)
     return Relation(
-        **writer.equation(written, fit.length, subject).model_dump(),
+        **writer.equation(written, fit.length, subject if finding.is_exact(space) else None).model_dump(),
         kind="degeneracy" if subject is None else "definition",
         parameters=writer.names,
         r2_orthogonal=1 - distances @ fit.table.weights,
@@ -153,17 +155,16 @@ def _subject(fit: Fit) -> int:
 def _solved(written: Fit, subject: int) -> tuple[Expr, Expr] | None:
     """The two sides of a definition, with its subject alone on the left where it can be."""
     lead, *rest = terms(written.equation)
-    if not rest or columns_of(lead.shape) != {subject}:
+    if not rest or columns_of(lead.shape) != {subject} or subject in columns_of(from_terms(rest)):
         return None
     moved = from_terms(Term(-term.coefficient, term.shape) for term in rest)
-    level, error = (
-        written.derivatives.value @ written.table.weights,
-        max(written.scatter, 1e-12 * written.table.scales[subject]),
-    )
+    level = written.derivatives.value @ written.table.weights
     if is_product(written.equation) and abs(level) < 100:
-        factor = rounded_to(np.exp(level), np.exp(level) * max(written.scatter, 1e-12))
+        factor = rounded_to(np.exp(level), np.exp(level) * max(written.scatter, SHOWN_PRECISION))
         return lead.shape.args[0], joined("mul", [number(factor), as_product(moved)])
-    offset = rounded_to(level, error)
+    offset = rounded_to(
+        level, max(3 * written.scatter, SHOWN_PRECISION * np.abs(evaluate(lead.shape, written.table.columns)).max())
+    )
     right = moved + offset if offset else moved
     return (lead.shape.args[0], call("exp", right)) if lead.shape.op == "log" else (lead.shape, right)
 

@@ -53,6 +53,11 @@ class Finding:
         evidence = -self.winner.effective_size / 2 * np.log(2 * loose**2 - loose**4 + 1e-300)
         return bool(evidence > NATS_PER_LENGTH * self.winner.length + 2 * log_trials)
 
+    def is_shadow_of(self, other: "Finding") -> bool:
+        """Whether this is what remains of a much tighter, exact law when some of its parameters are ignored."""
+        is_looser = self.used < other.used and self.looseness > max(2 * other.looseness, 0.15)
+        return is_looser and other.contest.pattern(other.winner).is_noise
+
     def is_exact(self, space: Space) -> bool:
         """To the precision that the columns were saved with."""
         errors = space.rounding_errors[list(self.columns)]
@@ -62,18 +67,20 @@ class Finding:
 
 
 def find(
-    space: Space, columns: tuple[int, ...], mode: int, engine: Engine, options: Options, progress: Progress
+    space: Space, columns: tuple[int, ...], mode: int | None, engine: Engine, options: Options, progress: Progress
 ) -> Finding | None:
     """The best equation within one mode, which is widened to all samples if it holds there as well."""
-    finding = _best(space.mode(mode).select(columns), columns, engine, options, progress)
-    if finding is None or not space.is_multimodal:
+    table = space.table if mode is None else space.mode(mode)
+    finding = _best(table.select(columns), columns, engine, options, progress)
+    if finding is None or mode is None:
         return finding
     local = finding.winner
     candidates = [fit.candidate for fit in finding.contest.fits if fit.length <= local.length + 1]
     whole = _best(space.table.select(columns), columns, lambda *_: candidates, options, progress)
-    if whole and Fit(whole.winner.equation, local.table, local.noisy).thickness < 1.1 * local.thickness:
-        own_scatter = Fit(whole.winner.equation, local.table, local.noisy).scatter
-        if whole.winner.scatter < 2 * own_scatter and whole.outlier_weight < finding.outlier_weight + 0.01:
+    if whole and whole.outlier_weight < finding.outlier_weight + 0.01:
+        within = Fit(whole.winner.equation, local.table, local.noisy)
+        as_tight = within.thickness < 1.1 * local.thickness and whole.winner.scatter < 2 * within.scatter
+        if as_tight or whole.is_exact(space):
             return whole
     return replace(finding, mode=mode)
 
@@ -98,12 +105,16 @@ def _best(
     rng = np.random.default_rng(options.seed)
     low, high = np.transpose([table.quantiles(values, [0.005, 0.995]) for values in table.columns])[..., None]
     kept = (np.abs(table.columns - (low + high) / 2) <= (STRAY + 0.5) * (high - low)).all(axis=0)
+    candidates: list[Candidate] = []
     for is_last in (False, False, True):
         core = table.rows(kept)
         if not np.ptp(core.columns, axis=1).all():
             return None
         contest = Contest(core.thinned(CONTEST_ROWS, rng), rng)
-        contest.enter(each for each in engine(contest.table, options, progress) if _is_defined(each, core))
+        # Only the built-in engine is quick enough to be asked again once outliers are gone.
+        if not candidates or options.engine == "builtin":
+            candidates = list(engine(contest.table, options, progress))
+        contest.enter(each for each in candidates if _is_defined(each, core))
         winner = contest.winner()
         if winner is None:
             return None

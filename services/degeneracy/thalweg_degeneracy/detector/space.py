@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -52,6 +53,17 @@ class Space:
     @property
     def is_multimodal(self) -> bool:
         return bool(self.modes.any())
+
+    @cached_property
+    def mode_weights(self) -> Floats:
+        return np.asarray(np.bincount(self.modes, self.table.weights), dtype=float)
+
+    @cached_property
+    def multimodal_columns(self) -> frozenset[int]:
+        """Those that tell the modes apart."""
+        tables = [self.mode(index) for index in range(len(self.mode_weights))]
+        gaps = np.ptp([table.means for table in tables], axis=0)
+        return frozenset(np.flatnonzero(gaps > np.mean([table.scales for table in tables], axis=0)).tolist())
 
     def mode(self, index: int) -> Table:
         return self.table.rows(self.modes == index) if self.is_multimodal else self.table

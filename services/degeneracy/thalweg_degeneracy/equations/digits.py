@@ -27,7 +27,8 @@ def simple_fraction(value: float) -> Fraction | None:
 
 def measurement(value: float, scatter: float) -> tuple[str, str, int]:
     """Value and scatter to the scatter's second digit, and the power of ten that both are in units of."""
-    value, scatter = rounded_to(value, scatter, 2), rounded_to(scatter, scatter, 2)
+    scatter = rounded_to(scatter, scatter, 2)
+    value = rounded_to(value, scatter, 2)
     size = Decimal(repr(max(abs(value), scatter))).adjusted()
     last = max(Decimal(repr(scatter)).adjusted() - 1, size - SIGNIFICANT_DIGITS)
     power = size if size < -4 or last > 3 else 0

@@ -1,12 +1,12 @@
 """An equation F = c is held as F, a weighted sum of shapes. Here are its parts, its length and its plainer forms."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, pairwise
+from math import isclose
 from typing import NamedTuple
 
 from thalweg_degeneracy.equations.expression import (
     Expr,
-    column,
     columns_of,
     constant,
     constants_of,
@@ -19,7 +19,7 @@ from thalweg_degeneracy.equations.expression import (
 # Description lengths, in units of one use of a parameter.
 LENGTHS = {
     "column": 1.0,
-    "constant": 1.5,
+    "constant": 2.0,
     "number": 0.0,
     "add": 0.25,
     "mul": 0.25,
@@ -36,6 +36,8 @@ LENGTHS = {
 COEFFICIENT_LENGTH = 1.0
 POWER_LAW_LENGTH = 0.1
 """All the logarithms of a power law together, as it is written with none."""
+SHARED_EXPONENT_SAVING = 0.75
+"""Two factors with the same exponent need it written only once."""
 
 
 class Term(NamedTuple):
@@ -93,7 +95,16 @@ def shape_length(shape: Expr) -> float:
 def length(equation: Expr) -> float:
     shapes = shapes_of(equation)
     total = sum(map(shape_length, shapes)) - COEFFICIENT_LENGTH
-    return total - len(shapes) * LENGTHS["log"] + POWER_LAW_LENGTH if is_product(equation) else total
+    if not is_product(equation):
+        return total
+    exponents = sorted(term.coefficient.value for term in terms(equation))
+    shared = sum(isclose(a, b, rel_tol=0.005) for a, b in pairwise(exponents)) if len(shapes) > 2 else 0
+    return total - len(shapes) * LENGTHS["log"] + POWER_LAW_LENGTH - shared * SHARED_EXPONENT_SAVING
+
+
+def excess_length(equation: Expr) -> float:
+    """Beyond that of a straight line through the same columns."""
+    return max(length(equation) - (2 * len(columns_of(equation)) - 1), 0)
 
 
 def is_product(equation: Expr) -> bool:
@@ -119,10 +130,6 @@ def components(equation: Expr) -> dict[int, Expr] | None:
             return None
         parts.setdefault(min(used), []).append(term)
     return {index: from_terms(own) for index, own in parts.items()}
-
-
-def straight_line(size: int) -> list[Expr]:
-    return [column(i) for i in range(size)]
 
 
 def _summands(expr: Expr, scale: float) -> list[tuple[Expr, float]]:

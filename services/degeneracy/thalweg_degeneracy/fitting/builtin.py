@@ -13,7 +13,7 @@ from thalweg_degeneracy.fitting.explicit import Draft, drafted
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.fitting.implicit import implicit_forms, quadrics
 from thalweg_degeneracy.fitting.library import Library
-from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, pattern
+from thalweg_degeneracy.fitting.residuals import pattern
 from thalweg_degeneracy.fitting.shortening import shortened
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.table import Table
@@ -22,38 +22,47 @@ from thalweg_service.progress import Progress
 SEARCH_ROWS = 500
 SEARCH_STEPS = 8
 MOST_TARGETS = 3
-NEGLIGIBLE_PATTERN = 0.01
+EXACT = 1e-9
+FAINT = 0.03
 """A share of the residual variance."""
+SUSPICIOUS = 2.5
+"""A pattern of this many standard deviations is worth a longer search."""
 
 
 def propose(table: Table, options: Options, progress: Progress) -> list[Candidate]:
     rng = np.random.default_rng(options.seed)
     search = _Search(Contest(table.thinned(SEARCH_ROWS, rng), rng, SEARCH_STEPS))
-    # After each stage, no later one can beat a form this short that leaves no pattern.
+    # After each stage, no later one can beat a form with at most this excess length that leaves no pattern.
     stages = [
-        (search.lines_and_power_laws, 2 * table.width - 0.4),
-        (search.plain_forms, 2 * table.width + 0.6),
-        (search.curves, 2 * table.width + 3.0),
-        (search.compounds, 2 * table.width + 3.0),
-        (search.variations, 2 * table.width + 6.0),
+        (search.lines_and_power_laws, 0.2),
+        (search.plain_forms, 1.6),
+        (search.curves, 4.0),
+        (search.compounds, 5.0),
+        (search.variations, 8.0),
         (search.variations, np.inf),
     ]
     for done, (stage, unbeatable) in enumerate(stages):
         progress(done / len(stages), "Searching for an equation")
+        before = search.contest.winner()
         stage()
         search.shorten()
         winner = search.contest.winner()
-        if winner and winner.length <= unbeatable and _leaves_nothing(winner, table):
+        if winner and winner.excess_length <= unbeatable and _leaves_nothing(winner, table, search.contest, done):
             break
-    return [fit.candidate for fit in search.contest.finalists(each=4)]
+        if stage == search.variations and winner is before:
+            break
+    return [fit.candidate for fit in search.contest.finalists(each=4)] if search.contest.fits else []
 
 
-def _leaves_nothing(fit: Fit, table: Table) -> bool:
+def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) -> bool:
+    """A regression in the wrong direction may show only in the residuals' width, or beside a much thinner form."""
     full = fitted(fit.equation, table, fit.noisy)
     if not np.isfinite(full.spread):
         return False
     left = pattern(full)
-    return left.in_mean < SIGNIFICANT - 1 or left.share < NEGLIGIBLE_PATTERN
+    is_unrivalled = stages_done and fit.thickness < 1.2 * min(each.thickness for each in contest.fits)
+    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 2 and left.share < FAINT)
+    return bool(full.thickness < EXACT or (is_faint and (left.in_width < SUSPICIOUS or is_unrivalled)))
 
 
 class _Search:
@@ -61,6 +70,7 @@ class _Search:
         self.contest, self.table = contest, contest.table
         self.targets = list(range(self.table.width))
         self.libraries: dict[int, Library] = {}
+        self.first_guesses: dict[int, list[Expr]] = {}
         self.shortened: set[Fit] = set()
 
     def lines_and_power_laws(self) -> None:
@@ -122,6 +132,7 @@ class _Search:
             draft for shape in shapes.simple(self.table, target)[:responses] for draft in drafted(self.table, shape)
         ]
         drafts = explicit.search(bare, library, depth=1)
+        self.first_guesses[target] = [d.shapes[1] for d in drafts[len(bare) :] if d.shapes[0] == column(target)]
         leading = dict.fromkeys(draft.shapes[0] for draft in sorted(drafts[len(bare) :], key=Draft.score))
         kept = {*(draft.shapes[0] for draft in bare[:3]), *list(leading)[:3]}
         beam = [draft for draft in drafts[len(bare) :] if draft.shapes[0] in kept]
@@ -147,7 +158,8 @@ class _Search:
     def _offspring(self, parents: list[Fit], target: int) -> Iterator[Expr]:
         """Their shapes times something more, and curves of their whole right-hand sides."""
         others = self._others(target)
-        for shape in dict.fromkeys(shape for fit in parents for shape in shapes_of(fit.equation)[1:]):
+        fitted_shapes = [shape for fit in parents for shape in shapes_of(fit.equation)[1:]]
+        for shape in dict.fromkeys(fitted_shapes + self.first_guesses[target]):
             yield from shapes.variations(self.table, shape, others)
         for fit in parents:
             response, *rest = terms(fit.equation)

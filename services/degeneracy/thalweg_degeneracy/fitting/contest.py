@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cache
+from math import log
 
 import numpy as np
 
 from thalweg_degeneracy.equations.expression import columns_of, skeleton
-from thalweg_degeneracy.equations.forms import shapes_of
+from thalweg_degeneracy.equations.forms import excess_length, shapes_of
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, fitted
-from thalweg_degeneracy.fitting.residuals import blocks, looseness, pattern
+from thalweg_degeneracy.fitting.residuals import blocks, is_folded, looseness, pattern
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
 
@@ -18,6 +19,12 @@ NATS_PER_LENGTH = 3.0
 LEAST_PRICE = 0.004
 PRACTICAL_PRICE = 0.05
 """Where no form is exact, a unit of length must make the relation 5% thinner."""
+SPRAWL_PRICE = 0.02
+"""Times the square of the excess length: any smooth surface can be made thinner by terms that nobody would read."""
+LONGEST = 14
+TOLERANCE = 1.01
+STRAIGHT_TOLERANCE = 1.03
+"""A line or power law this much thicker than the best form is practically as tight."""
 LOOSEST_ENTRY = 0.75
 RESAMPLINGS = 200
 
@@ -30,6 +37,7 @@ class Contest:
         self.shuffled = table.shuffled(rng)
         self.pattern = cache(pattern)
         self._most_steps = most_steps
+        self._thinnest: Fit | None = None
         self._fits: dict[tuple[str, tuple[int, ...]], Fit] = {}
 
     @property
@@ -42,16 +50,16 @@ class Contest:
             noisy = (target,) if target is not None and target in used else tuple(sorted(used))
             key = form_of(Fit(equation, self.table, noisy)), noisy
             known = self._fits.get(key)
-            if len(used) < 2 or (known and known.spread < 1.05 * Fit(equation, self.table, noisy).spread):
+            if len(used) < 2 or excess_length(equation) > LONGEST + len(used):
                 continue
-            fit = fitted(equation, self.table, noisy, self._most_steps)
-            if np.isfinite(fit.spread) and looseness(fit, self.shuffled) < LOOSEST_ENTRY:
-                self._fits[key] = fit
+            if known is None or Fit(equation, self.table, noisy).spread < 0.95 * known.spread:
+                self._admit(key, fitted(equation, self.table, noisy, self._most_steps))
 
     def winner(self) -> Fit | None:
-        """Likelihood decides only between forms that leave plain noise. Real posteriors seldom follow one."""
+        """Likelihood decides only for forms that leave plain noise. Real posteriors seldom follow one."""
         exact = [fit for fit in self.champions() if self.pattern(fit).is_noise]
-        return min(exact or self.fits, key=self.practical_score, default=None)
+        best = min(exact or self.fits, key=self.practical_score, default=None)
+        return best and min((fit for fit in self.fits if _is_as_good(fit, best)), key=self.practical_score)
 
     def champions(self) -> list[Fit]:
         """For each choice of the columns that scatter, the form of least description length."""
@@ -89,13 +97,26 @@ class Contest:
         return float(same[(scores[:, None] + shifts).argmin(axis=0)].mean())
 
     def statistical_score(self, fit: Fit) -> float:
-        return float(np.log(fit.spread) + max(self._statistical_price(), LEAST_PRICE) * fit.length)
+        return log(fit.spread) + max(self._price, LEAST_PRICE) * fit.length
 
     def practical_score(self, fit: Fit) -> float:
-        return float(np.log(fit.thickness) + max(self._statistical_price(), PRACTICAL_PRICE) * fit.length)
+        return log(fit.thickness) + max(self._price, PRACTICAL_PRICE) * fit.length + SPRAWL_PRICE * fit.excess_length**2
 
-    def _statistical_price(self) -> float:
-        return NATS_PER_LENGTH / min(self._fits.values(), key=lambda fit: fit.thickness).effective_size
+    @property
+    def _price(self) -> float:
+        return NATS_PER_LENGTH / (self._thinnest or self.fits[0]).effective_size
+
+    def _admit(self, key: tuple[str, tuple[int, ...]], fit: Fit) -> None:
+        if not np.isfinite(fit.spread) or looseness(fit, self.shuffled) > LOOSEST_ENTRY:
+            return
+        if len(fit.noisy) == 1 or not is_folded(fit):
+            self._fits[key] = fit
+            self._thinnest = min(fit, self._thinnest or fit, key=lambda each: each.thickness)
+
+
+def _is_as_good(fit: Fit, best: Fit) -> bool:
+    tolerance = STRAIGHT_TOLERANCE if fit.excess_length < 0.2 else TOLERANCE
+    return fit is best or (fit.length < best.length and fit.thickness < tolerance * best.thickness)
 
 
 def form_of(fit: Fit) -> str:

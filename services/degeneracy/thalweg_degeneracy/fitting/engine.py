@@ -1,13 +1,11 @@
 """What an engine is: something that proposes equations for one tuple of columns."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from thalweg_degeneracy.equations.expression import Expr
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.table import Table
-from thalweg_service.errors import UnavailableError
 from thalweg_service.progress import Progress
 
 
@@ -21,13 +19,3 @@ class Candidate(NamedTuple):
 class Engine(Protocol):
     def __call__(self, table: Table, options: Options, progress: Progress) -> Iterable[Candidate]:
         """Propose forms of several lengths. In log mode the table already holds logarithms."""
-
-
-@contextmanager
-def started(options: Options) -> Iterator[Engine]:
-    """The engine that the options name, for all the tuples of one analysis."""
-    if options.engine == "pysr":
-        raise UnavailableError("The PySR engine is not installed.")
-    from thalweg_degeneracy.fitting.builtin import propose
-
-    yield propose

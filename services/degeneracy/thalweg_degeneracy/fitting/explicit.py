@@ -15,8 +15,8 @@ from thalweg_degeneracy.table import Table
 
 BEAM_PRICE = 0.03
 """Of a unit of length, in the logarithm of the spread."""
-WIDTH_PER_RESPONSE = 4
-CHILDREN = 4
+TRIED_PER_RESPONSE = 7
+KEPT_PER_RESPONSE = 4
 COLLINEAR = 1e-11
 
 
@@ -39,11 +39,16 @@ class Draft:
     def score(self, price: float = BEAM_PRICE) -> float:
         return self.log_spread + price * self.length
 
-    def extended(self, shape: Expr, vector: Floats) -> "Draft":
-        direction = vector - (self.basis @ vector) @ self.basis
-        direction /= np.sqrt(direction @ direction) or 1
-        residual = self.residual - (self.residual @ direction) * direction
-        basis = np.concatenate([self.basis, direction[None]])
+    def extended(self, table: Table, shape: Expr) -> "Draft":
+        """The shape's derivatives by its constants join the basis too, which to first order takes it off its grid."""
+        values, _, tangents = differentiate(shape, table.columns)
+        basis, residual = self.basis, self.residual
+        for vector in table.whitened(np.nan_to_num(np.vstack([values, tangents]), posinf=0, neginf=0)):
+            direction = vector - (basis @ vector) @ basis
+            if (size := direction @ direction) > COLLINEAR * (vector @ vector):
+                direction /= np.sqrt(size)
+                basis = np.concatenate([basis, direction[None]])
+                residual = residual - (residual @ direction) * direction
         return Draft((*self.shapes, shape), basis, residual, self.log_slope, self.length + shape_length(shape))
 
     def equation(self, table: Table) -> Expr:
@@ -62,8 +67,8 @@ def drafted(table: Table, response: Expr, shapes: Sequence[Expr] = ()) -> Iterat
     branches = np.abs(np.diff(values[np.argsort(table.columns[target])])).sum() / np.ptp(values)
     log_slope = np.log(np.abs(slopes[target]) * table.scales[target] + 1e-300) @ table.weights - np.log(branches)
     draft = Draft((response,), np.empty((0, len(table))), table.whitened(values), log_slope, shape_length(response))
-    for shape, vector in zip(shapes, table.whitened(others), strict=True):
-        draft = draft.extended(shape, vector)
+    for shape in shapes:
+        draft = draft.extended(table, shape)
     yield draft
 
 
@@ -89,20 +94,20 @@ def _next_beam(beam: Sequence[Draft], library: Library) -> list[Draft]:
     overlaps = (
         np.concatenate([rows for draft in beam for rows in (draft.residual[None], draft.basis)]) @ library.vectors.T
     )
-    ends = np.cumsum([len(draft.shapes) for draft in beam])
+    ends = np.cumsum([1 + len(draft.basis) for draft in beam])
     moves = []
-    for draft, own in zip(beam, np.split(overlaps**2, ends[:-1]), strict=True):
-        variance, novelty = draft.residual @ draft.residual, 1 - own[1:].sum(axis=0)
-        left = np.maximum(variance - own[0] / np.maximum(novelty, COLLINEAR), 1e-13 * variance) + 1e-300
+    for draft, squares in zip(beam, np.split(overlaps**2, ends[:-1]), strict=True):
+        variance, novelty = draft.residual @ draft.residual, 1 - squares[1:].sum(axis=0)
+        left = np.maximum(variance - squares[0] / np.maximum(novelty, COLLINEAR), 1e-13 * variance) + 1e-300
         scores = np.log(left) / 2 - draft.log_slope + BEAM_PRICE * (draft.length + library.lengths)
         scores[(novelty < COLLINEAR) | (left > 0.97 * variance)] = np.inf
-        moves += [(scores[index], draft, index) for index in library.best_of_each_family(scores, CHILDREN)]
-    forms: dict[Expr, dict[frozenset[str], Draft]] = {}
+        moves += [(scores[index], draft, index) for index in library.best_of_each_family(scores, TRIED_PER_RESPONSE)]
+    children: dict[Expr, dict[frozenset[str], Draft]] = {}
     for _, draft, index in sorted(moves, key=lambda move: move[0]):
-        kept = forms.setdefault(draft.shapes[0], {})
-        if len(kept) < WIDTH_PER_RESPONSE:
+        own = children.setdefault(draft.shapes[0], {})
+        if len(own) < TRIED_PER_RESPONSE:
             shape = library.shape(index)
             form = frozenset(map(skeleton, (*draft.shapes, shape)))
-            if form not in kept:
-                kept[form] = draft.extended(shape, library.vectors[index])
-    return [draft for kept in forms.values() for draft in kept.values()]
+            if form not in own:
+                own[form] = draft.extended(library.table, shape)
+    return [draft for own in children.values() for draft in sorted(own.values(), key=Draft.score)[:KEPT_PER_RESPONSE]]

@@ -12,7 +12,7 @@ import numpy as np
 
 from thalweg_degeneracy.equations.calculus import Derivatives, differentiate
 from thalweg_degeneracy.equations.expression import Expr, columns_of, constants_of, with_constants
-from thalweg_degeneracy.equations.forms import is_coefficient, length, terms
+from thalweg_degeneracy.equations.forms import excess_length, is_coefficient, length, terms
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
@@ -63,6 +63,10 @@ class Fit:
     @cached_property
     def length(self) -> float:
         return length(self.equation)
+
+    @cached_property
+    def excess_length(self) -> float:
+        return excess_length(self.equation)
 
     @cached_property
     def effective_size(self) -> float:

@@ -22,6 +22,7 @@ PRICE = 0.05
 
 def implicit_forms(table: Table) -> Iterator[Expr]:
     shapes = _Shapes(table, list(_vocabulary(table)))
+    yield from _products(shapes)
     beam = np.arange(len(shapes.exprs))[:, None]
     for _ in range(table.width + 1):
         subsets = shapes.extensions(beam)
@@ -51,6 +52,16 @@ def quadrics(table: Table) -> Iterator[Expr]:
         monomials = [column(i) ** 2 if i == j else column(i) * column(j) for i, j in pairs]
         linear = [column(i) for i in range(table.width)]
         yield weighted_sum(monomials + linear, [*coefficients[: len(pairs)], *-hessian @ centre])
+
+
+def _products(shapes: "_Shapes") -> Iterator[Expr]:
+    """A power law times a power of each sum. The beam would miss that a product is written more briefly."""
+    logarithms = [i for i, shape in enumerate(shapes.exprs) if shape.op == "log"]
+    powers = [i for i in logarithms if shapes.uses[i].sum() == 1]
+    subsets = np.array([[*powers, i] for i in logarithms if i not in powers])
+    if len(powers) == shapes.uses.shape[1] and len(subsets):
+        ratios, coefficients = shapes.taubin(subsets)
+        yield from (shapes.equation(subsets[i], coefficients[i]) for i in np.argsort(ratios)[:KEPT_PER_SIZE])
 
 
 def _vocabulary(table: Table) -> Iterator[Expr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ LARGEST_ROW_SHARE = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Library:
+    table: Table
     families: list[Expr]
     family: Indices
     """For each shape. A family's shapes are neighbours."""
@@ -42,10 +44,11 @@ class Library:
             peaks = np.maximum(vectors.max(axis=1), -vectors.min(axis=1))
             usable = (peaks**2 < LARGEST_ROW_SHARE) & (sizes > 1e-9 * np.abs(means)) & (abs(np.log10(sizes)) < 60)
         lengths = np.array([shape_length(shape) for shape in families])[family]
-        return cls(families, family[usable], grid_point[usable], vectors[usable], lengths[usable])
+        return cls(table, families, family[usable], grid_point[usable], vectors[usable], lengths[usable])
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
+            self.table,
             self.families + other.families,
             np.concatenate([self.family, other.family + len(self.families)]),
             np.concatenate([self.grid_point, other.grid_point]),
@@ -62,7 +65,11 @@ class Library:
 
     def best_of_each_family(self, scores: Floats, count: int) -> list[int]:
         """The `count` shapes of lowest score, no two from one family."""
-        order = np.argpartition(scores, min(40 * count, len(scores) - 1))[: 40 * count]
-        order = order[np.argsort(scores[order])]
-        firsts = np.sort(np.unique(self.family[order], return_index=True)[1])
-        return [int(index) for index in order[firsts[:count]] if np.isfinite(scores[index])]
+        starts, ends = self._family_bounds[:-1], self._family_bounds[1:]
+        lowest = np.minimum.reduceat(scores, starts)
+        best = [i for i in np.argsort(lowest)[:count] if lowest[i] < np.inf]
+        return [int(starts[i] + scores[starts[i] : ends[i]].argmin()) for i in best]
+
+    @cached_property
+    def _family_bounds(self) -> Indices:
+        return np.flatnonzero(np.diff(self.family, prepend=-1, append=-1))

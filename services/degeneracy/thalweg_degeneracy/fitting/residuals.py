@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from thalweg_degeneracy.equations.calculus import evaluate
+from thalweg_degeneracy.equations.calculus import differentiate, evaluate
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Indices, Mask
@@ -26,7 +26,7 @@ class Pattern(NamedTuple):
     """Significance, in standard deviations."""
     in_width: float
     share: float
-    """Of the residual variance that the pattern in the mean accounts for."""
+    """Of the residual variance, which a better form could remove."""
 
     @property
     def is_noise(self) -> bool:
@@ -43,8 +43,9 @@ def pattern(fit: Fit) -> Pattern:
     explained = ((whitened @ features.T @ axes[:, kept]) ** 2 / variances[kept]).sum(axis=1)
     shares = explained / ((whitened**2).sum(axis=1) + 1e-30)
     freedom = max(int(kept.sum()), 1)
-    in_mean, in_width = _significance(shares * table.effective_sizes(series), freedom)
-    return Pattern(in_mean, in_width, shares[0] - freedom / fit.effective_size)
+    sizes = table.effective_sizes(series)
+    in_mean, in_width = _significance(shares * sizes, freedom)
+    return Pattern(in_mean, in_width, shares[0] - freedom / sizes[0])
 
 
 def looseness(fit: Fit, shuffled: Floats) -> float:
@@ -61,6 +62,14 @@ def looseness(fit: Fit, shuffled: Floats) -> float:
         chance -= chance.mean()
         ratio = max(fit.scatter / chance.std(), np.abs(fit.residuals) @ fit.table.weights / np.abs(chance).mean())
     return float(ratio) if np.isfinite(ratio) else np.inf
+
+
+def is_folded(fit: Fit) -> bool:
+    """Whether ∇F turns round within the samples' own scatter, as when F is the square of the real relation."""
+    direction = fit.scatter_direction()[0] * np.sign(fit.residuals)
+    across = differentiate(fit.equation, fit.table.columns - 3 * fit.thickness * direction).by_column
+    turned = (across * fit.normal * fit.table.scales[:, None]).sum(axis=0) < 0
+    return bool(fit.table.weights @ turned > 0.15)
 
 
 def held_out_scatter(fit: Fit) -> float:

@@ -16,7 +16,7 @@ from thalweg_degeneracy.equations.expression import (
     number,
     with_constants,
 )
-from thalweg_degeneracy.equations.forms import Term, from_terms, is_product, led_by, shape_length, terms
+from thalweg_degeneracy.equations.forms import LENGTHS, Term, from_terms, is_product, led_by, shape_length, terms
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.samples.record import Floats
 
@@ -73,7 +73,12 @@ def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) ->
     lead, *rest = terms(equation)
     uses = Counter(node.value for node in nodes(equation) if node.op == "column")
     own = columns_of(lead.shape)
-    total = shape_length(lead.shape) + 2.0 * sum(uses[i] - 1 for i in own) - 100 * (own == {subject})
+    total = (
+        shape_length(lead.shape)
+        - LENGTHS["log"] * (lead.shape.op == "log")
+        + 2.0 * sum(uses[i] - 1 for i in own)
+        - 100 * (own == {subject})
+    )
     is_straight = is_product(equation) or all(term.shape.op in ("column", "log", "log10") for term in (lead, *rest))
     total -= (0.05 if is_straight else 2) * (own == set(noisy))
     return total + float(np.mean([_oddness(term) for term in rest])) * (3 if is_straight else 1) if rest else total

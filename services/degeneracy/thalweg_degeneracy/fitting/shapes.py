@@ -31,7 +31,7 @@ def simple(table: Table, i: int) -> list[Expr]:
     """The functions of one column that have no constant. Any that are undefined on the samples are dropped later."""
     x, size = column(i), _magnitude(table, column(i))
     shapes = [x, call("log", size), x**2, x**-1, size**0.5, x**3, x**4, x**-2, size**-0.5]
-    if 0.1 < table.scales[i] < 10:
+    if table.scales[i] > 0.1 and abs(table.means[i]) + table.scales[i] < 12:
         shapes += [call("exp", x), call("exp", -x), call("sin", x), call("cos", x)]
     return shapes
 
@@ -44,6 +44,7 @@ def plain(table: Table, among: Sequence[int]) -> Iterator[Expr]:
     for i, j in combinations(among, 2):
         x, y = column(i), column(j)
         yield from (x * y, logarithm(table, x + y), logarithm(table, x - y), call("log", x**2 + y**2))
+        yield from (logarithm(table, x**-1 + y**-1), (x**-1 + y**-1) ** -1)
     for i, j in permutations(among, 2):
         factors = simple(table, j)[1:] if len(among) <= 5 else [column(j) ** -1]
         yield from (column(i) * factor for factor in factors)

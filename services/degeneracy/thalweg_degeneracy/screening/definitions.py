@@ -1,7 +1,7 @@
 """Columns that are plain functions of one or two others, to the precision that they were saved with."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +36,11 @@ def rounding_error(values: Floats) -> float:
         binary = np.spacing(sizes.astype(np.float32)).astype(float)
         steps = np.vstack([tenths * decades, tenths * np.full_like(sizes, decades.max()), binary])
         fits = (np.abs(sizes / steps - np.round(sizes / steps)) < 0.02).all(axis=1)
-    finest = 100 * np.spacing(sizes.max())
+    finest = 2 * np.spacing(sizes.max())
     return float(max([finest, *(step.max() * np.sqrt(np.mean((step / step.max()) ** 2) / 12) for step in steps[fits])]))
 
 
-def plain_definitions(table: Table, errors: Floats, derived: Sequence[bool]) -> tuple[list[Definition], list[int]]:
+def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> tuple[list[Definition], list[int]]:
     """One for each column that has one in more basic columns, and all columns from the most basic to the least.
 
     Basic columns are those that were sampled, then those in the most identities, then the least well measured:
@@ -51,7 +51,7 @@ def plain_definitions(table: Table, errors: Floats, derived: Sequence[bool]) -> 
     identities = pairs + list(features.triples(pairs))
     counts = Counter(features.owners[i] for identity in identities if len(identity) > 2 for i in identity)
     precision = np.abs(table.means) / (table.scales + 1e-300)
-    order = sorted(range(table.width), key=lambda i: (derived[i], -counts[i], precision[i]))
+    order = sorted(range(table.width), key=lambda i: (i in derived, -counts[i], precision[i]))
     place = [order.index(owner) for owner in features.owners]
     definitions: dict[int, Definition] = {}
     for identity in sorted(identities, key=lambda each: (len(each), sorted(place[i] for i in each))):
