@@ -31,7 +31,7 @@ def detect(samples: Samples, options: Options = Options(), progress: Progress = 
     progress(0.0, "Measuring mutual information")
     space = Space.of(samples if names == list(samples.names) else samples.select(names), rng)
     information = mutual_information(space.table, rng)
-    roles = Roles.of(space, information, options)
+    roles = Roles.of(space, options)
     survey = Survey(space, roles, _engine(options), options, lambda done, message: progress(0.1 + 0.8 * done, message))
     for mode in range(max(np.count_nonzero(space.mode_weights >= LEAST_MODE_WEIGHT), 1)):
         survey.search(mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information)
@@ -101,8 +101,8 @@ def _modes(space: Space) -> list[Mode]:
 
 
 def _notes(survey: Survey) -> Iterator[str]:
-    if crowd := sorted(survey.space.names(survey.roles.crowd)):
-        yield f"Derived and nearly a copy of another column, so searched only if in params: {listed(crowd, most=100)}."
+    if crowd := sorted(survey.space.names(survey.roles.crowd - survey.roles.definitions.keys())):
+        yield f"So many columns are derived that these are searched only if named in params: {listed(crowd, most=100)}."
     if survey.is_cut_short:
         yield f"Stopped at max_fits = {survey.options.max_fits} tuples, with more left to try."
 

@@ -55,7 +55,7 @@ class Finding:
 
     def is_shadow_of(self, other: "Finding") -> bool:
         """Whether this is what remains of a much tighter, exact law when some of its parameters are ignored."""
-        is_looser = self.used < other.used and self.looseness > max(2 * other.looseness, 0.15)
+        is_looser = self.used < other.used and self.looseness > max(2 * other.looseness, 0.28)
         return is_looser and other.contest.pattern(other.winner).is_noise
 
     def is_exact(self, space: Space) -> bool:

@@ -9,14 +9,13 @@ from thalweg_degeneracy.equations.expression import columns_of, nodes
 from thalweg_degeneracy.equations.forms import shapes_of
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.options import Options
-from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.screening.definitions import Definition, plain_definitions
 from thalweg_service.progress import silent
 
 CROWD = 10
 """More derived columns than this would bury the others in a list."""
-NEAR_COPY = 1.5
-"""In nats: a correlation of 0.975."""
+USEFUL = 3.0
+"""In a crowd, a derived column that helps to write this many others ranks with the sampled ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +31,27 @@ class Roles:
     """Not searched."""
 
     @classmethod
-    def of(cls, space: Space, information: Floats, options: Options) -> Self:
+    def of(cls, space: Space, options: Options) -> Self:
         derived = frozenset(i for i, parameter in enumerate(space.parameters) if parameter.derived)
-        proposed, order = plain_definitions(space.table, space.rounding_errors, derived)
+        proposed, order, usefulness = plain_definitions(space.table, space.rounding_errors, derived)
         definitions = {each.subject: finding for each in proposed if (finding := _confirmed(space, each, options))}
         inputs = {i for subject, each in definitions.items() if len(each.used) > 2 for i in each.used - {subject}}
-        outputs = derived - inputs - definitions.keys()
-        outputs = outputs if len(outputs) > CROWD and not options.params else frozenset()
-        crowd = frozenset(i for i in outputs if information[i].max() > NEAR_COPY)
-        return cls(order, derived, definitions, outputs | (definitions.keys() - inputs), crowd)
+        minor = frozenset(definitions.keys() - inputs)
+        if options.params or len(derived - inputs - minor) <= CROWD:
+            return cls(order, derived, definitions, minor, crowd=frozenset())
+        restated = {i for i, each in definitions.items() if each.used & derived == {i}}
+        minor |= restated | {i for i in derived if usefulness[i] < USEFUL}
+        return cls(order, derived, definitions, minor, crowd=derived - inputs)
 
     @property
     def searched(self) -> list[int]:
         """All but the crowd, and the columns that are a function of one other."""
         copies = {subject for subject, finding in self.definitions.items() if len(finding.used) == 2}
         return [i for i in self.order if i not in self.crowd | copies]
+
+    def may_join_group(self, i: int) -> bool:
+        """In a crowd, each derived column would only be found to follow from the sampled ones."""
+        return i not in self.definitions and not (self.crowd and i in self.derived)
 
     def inputs(self, i: int) -> list[int]:
         """What a minor column is defined from."""

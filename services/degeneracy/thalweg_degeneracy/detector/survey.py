@@ -13,6 +13,7 @@ from thalweg_degeneracy.detector.finding import Finding, find
 from thalweg_degeneracy.detector.roles import Roles
 from thalweg_degeneracy.detector.space import Space
 from thalweg_degeneracy.equations.calculus import evaluate
+from thalweg_degeneracy.fitting.builtin import propose_plain
 from thalweg_degeneracy.fitting.engine import Engine
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.result import Attempt
@@ -65,7 +66,7 @@ class Survey:
         if depth in (None, 2):
             self._search_pairs(mode, among)
         if depth != 2:
-            self._search_groups(mode, [i for i in among if i not in self.roles.definitions])
+            self._search_groups(mode, [i for i in among if self.roles.may_join_group(i)])
         if depth and depth > 2:
             self._search_ranked(mode, among, depth)
 
@@ -93,7 +94,10 @@ class Survey:
             if not set(group.columns) <= set(pool):
                 groups[group.target] = grown(mode.splines, group.target, pool) if group.target in pool else None
             elif self._has_wanted_size(group.columns) and not self._is_repeated(mode, group):
-                finding = self._attempt(mode, group.columns)
+                if self.options.coupling_depth is None and any(_is_shadow(group, other) for other in waiting):
+                    continue
+                is_echo = self._is_derivation(group.columns) and group.unexplained < DETERMINED**2
+                finding = self._attempt(mode, group.columns, propose_plain if is_echo else None)
                 pool = [i for i in pool if not finding or i != self._determined(finding)]
 
     def _search_ranked(self, mode: Mode, among: list[int], depth: int) -> None:
@@ -108,7 +112,7 @@ class Survey:
             if group.unexplained < LOOSEST_GROUP and idlest(group) is None and not self._is_repeated(mode, group):
                 self._attempt(mode, columns)
 
-    def _attempt(self, mode: Mode, columns: tuple[int, ...]) -> Finding | None:
+    def _attempt(self, mode: Mode, columns: tuple[int, ...], engine: Engine | None = None) -> Finding | None:
         """The relation among these columns, listed now or before."""
         local = None if self.space.multimodal_columns.isdisjoint(columns) else mode.number
         if (known := self._listing(mode, columns)) or (columns, local) in self.attempts:
@@ -121,7 +125,7 @@ class Survey:
         def progress(done: float, doing: str) -> None:
             self.progress(self._fraction(done), f"{listed(names)}: {doing}")
 
-        finding = find(self.space, columns, local, self.engine, self.options, progress)
+        finding = find(self.space, columns, local, engine or self.engine, self.options, progress)
         finding = finding if finding and self._is_news(mode, finding) else None
         rank = self._rank(mode, columns)
         self.attempts[columns, local] = Attempt(parameters=names, mutual_information=rank, found=finding is not None)
@@ -148,9 +152,11 @@ class Survey:
 
     def _is_definition(self, finding: Finding) -> bool:
         """Exact, or else close to how the files say that a column was derived from sampled ones."""
-        derived, size = len(finding.used & self.roles.derived), len(finding.used)
-        is_close = size > 2 and 0 < derived < size and finding.winner.thickness < DETERMINED
+        is_close = self._is_derivation(finding.used) and finding.winner.thickness < DETERMINED
         return is_close or finding.is_exact(self.space)
+
+    def _is_derivation(self, columns: Collection[int]) -> bool:
+        return len(columns) > 2 and 0 < len(self.roles.derived.intersection(columns)) < len(columns)
 
     def _determined(self, finding: Finding) -> int | None:
         return self.roles.least_basic(finding) if finding.winner.thickness < DETERMINED else None
@@ -172,6 +178,11 @@ class Survey:
     def _fraction(self, of_this_fit: float = 0) -> float:
         """The number of fits is not known ahead, so each takes a share of what is left."""
         return float(1 - 0.8 ** (len(self.attempts) + of_this_fit))
+
+
+def _is_shadow(group: Surface, other: Surface) -> bool:
+    """Whether a loose group is only part of a much tighter one."""
+    return set(group.columns) < set(other.columns) and group.unexplained > max(4 * other.unexplained, 0.04)
 
 
 def _linked(links: Floats, i: int, j: int, strength: float) -> Floats:

@@ -100,6 +100,7 @@ def _partial(node: _Traced, i: int) -> Any:
 
 def _power(base: Any, exponent: Any) -> Any:
     # NumPy's general power is fifty times slower than multiplying when the base is negative.
-    if isinstance(exponent, float) and exponent in (3, 4):
-        return reduce(mul, [base] * int(exponent))
+    if isinstance(exponent, float) and exponent in (-3, -2, 3, 4):
+        product = reduce(mul, [np.asarray(base)] * abs(int(exponent)))
+        return product if exponent > 0 else 1 / product
     return np.asarray(base) ** exponent

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,10 +68,13 @@ def operands(op: str, expr: Expr) -> tuple[Expr, ...]:
     return expr.args if expr.op == op else (expr,)
 
 
-def nodes(expr: Expr) -> Iterator[Expr]:
-    yield expr
-    for arg in expr.args:
-        yield from nodes(arg)
+def nodes(expr: Expr) -> list[Expr]:
+    """Each before its arguments."""
+    found, waiting = [], [expr]
+    while waiting:
+        found.append(node := waiting.pop())
+        waiting += node.args[::-1]
+    return found
 
 
 def columns_of(expr: Expr) -> frozenset[int]:

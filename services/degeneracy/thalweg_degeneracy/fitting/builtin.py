@@ -1,6 +1,7 @@
 """The built-in engine. It widens its vocabulary in stages, and stops once a short form leaves nothing to explain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from thalweg_degeneracy.fitting.explicit import Draft, drafted
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.fitting.implicit import implicit_forms, quadrics
 from thalweg_degeneracy.fitting.library import Library
-from thalweg_degeneracy.fitting.residuals import pattern
+from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, pattern
 from thalweg_degeneracy.fitting.shortening import shortened
 from thalweg_degeneracy.options import Options
+from thalweg_degeneracy.screening.surfaces import Splines, Surface
 from thalweg_degeneracy.table import Table
 from thalweg_service.progress import Progress
 
@@ -25,23 +27,21 @@ MOST_TARGETS = 3
 EXACT = 1e-9
 FAINT = 0.03
 """A share of the residual variance."""
-SUSPICIOUS = 2.5
-"""A pattern of this many standard deviations is worth a longer search."""
 
 
-def propose(table: Table, options: Options, progress: Progress) -> list[Candidate]:
+def propose(table: Table, options: Options, progress: Progress, most_stages: int | None = None) -> list[Candidate]:
     rng = np.random.default_rng(options.seed)
     search = _Search(Contest(table.thinned(SEARCH_ROWS, rng), rng, SEARCH_STEPS))
     # After each stage, no later one can beat a form with at most this excess length that leaves no pattern.
     stages = [
         (search.lines_and_power_laws, 0.2),
-        (search.plain_forms, 1.6),
+        (search.plain_forms, 2.75),
         (search.curves, 4.0),
         (search.compounds, 5.0),
         (search.variations, 8.0),
         (search.variations, np.inf),
     ]
-    for done, (stage, unbeatable) in enumerate(stages):
+    for done, (stage, unbeatable) in enumerate(stages[:most_stages]):
         progress(done / len(stages), "Searching for an equation")
         before = search.contest.winner()
         stage()
@@ -54,6 +54,11 @@ def propose(table: Table, options: Options, progress: Progress) -> list[Candidat
     return [fit.candidate for fit in search.contest.finalists(each=4)] if search.contest.fits else []
 
 
+def propose_plain(table: Table, options: Options, progress: Progress) -> list[Candidate]:
+    """Only forms with no constant inside a function."""
+    return propose(table, options, progress, most_stages=2)
+
+
 def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) -> bool:
     """A regression in the wrong direction may show only in the residuals' width, or beside a much thinner form."""
     full = fitted(fit.equation, table, fit.noisy)
@@ -61,7 +66,7 @@ def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) 
         return False
     left = pattern(full)
     is_unrivalled = stages_done and fit.thickness < 1.2 * min(each.thickness for each in contest.fits)
-    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 2 and left.share < FAINT)
+    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 2 and left.share < max(FAINT, fit.thickness / 2))
     return bool(full.thickness < EXACT or (is_faint and (left.in_width < SUSPICIOUS or is_unrivalled)))
 
 
@@ -74,18 +79,16 @@ class _Search:
         self.shortened: set[Fit] = set()
 
     def lines_and_power_laws(self) -> None:
-        spreads = {}
-        for target in self.targets:
-            drafts = list(self._straight_drafts(target))
-            spreads[target] = min(draft.log_spread for draft in drafts)
-        for target in sorted(spreads, key=spreads.__getitem__)[:MOST_TARGETS]:
-            self._enter(list(self._straight_drafts(target)), target)
+        drafts = {target: list(self._straight_drafts(target, self._others(target))) for target in self.targets}
+        for target in sorted(drafts, key=lambda i: min(draft.log_spread for draft in drafts[i]))[:MOST_TARGETS]:
+            self._enter(drafts[target], target)
 
     def plain_forms(self) -> None:
-        spreads = {
-            target: self._widen(target, shapes.plain(self.table, self._others(target))) for target in self.targets
-        }
-        self.targets = sorted(self.targets, key=spreads.__getitem__)
+        splines = Splines(self.table)
+        left = {target: Surface(splines, target, self._others(target)).unexplained for target in self.targets}
+        self._keep_targets({target: np.log(share) / 2 for target, share in left.items()}, MOST_TARGETS, np.log(0.55))
+        for target in self.targets:
+            self._widen(target, shapes.plain(self.table, self._others(target)))
         if self.table.width <= 3:
             self.contest.enter(map(Candidate, implicit_forms(self.table)))
         if self.table.width <= 4:
@@ -93,11 +96,10 @@ class _Search:
 
     def curves(self) -> None:
         spreads = {}
-        for target in self.targets[:MOST_TARGETS]:
+        for target in self.targets:
             curves = (curve for i in self._others(target) for curve in shapes.curves(self.table, column(i)))
             spreads[target] = self._widen(target, curves)
-        ranked = sorted(spreads, key=spreads.__getitem__)
-        self.targets = [target for target in ranked if spreads[target] < max(spreads[ranked[0]] + 1, np.log(0.25))]
+        self._keep_targets(spreads, 3 if self.table.width == 3 else 2, np.log(0.25))
 
     def compounds(self) -> None:
         for target in self.targets if self.table.width <= 5 else ():
@@ -124,6 +126,11 @@ class _Search:
                     self.shortened.add(fit)
                     self.contest.enter(Candidate(equation, fit.candidate.target) for equation in shortened(fit))
 
+    def _keep_targets(self, log_spreads: dict[int, float], most: int, promising: float) -> None:
+        """Drop those that the others predict poorly, unless none does much better."""
+        ranked = sorted(log_spreads, key=log_spreads.__getitem__)[:most]
+        self.targets = [i for i in ranked if log_spreads[i] < max(log_spreads[ranked[0]] + 0.7, promising)]
+
     def _widen(self, target: int, more: Iterator[Expr], responses: int | None = None) -> float:
         """Search with these shapes added to the target's library, and give the least log spread."""
         added = Library.of(self.table, more)
@@ -137,14 +144,17 @@ class _Search:
         kept = {*(draft.shapes[0] for draft in bare[:3]), *list(leading)[:3]}
         beam = [draft for draft in drafts[len(bare) :] if draft.shapes[0] in kept]
         drafts += explicit.search(beam, library, depth=min(self.table.width + 1, 7))[len(beam) :]
-        drafts += explicit.search(list(self._straight_drafts(target)), library, depth=2)
+        others = self._others(target)
+        fewer = combinations(others, len(others) - 1) if len(others) > 1 else ()
+        seeds = [draft for among in (others, *fewer) for draft in self._straight_drafts(target, among)]
+        drafts += explicit.search(seeds, library, depth=len(others) + 1)
         best = min(draft.log_spread for draft in drafts)
         if best < np.log(0.75):
             self._enter(explicit.shortlist(drafts, self.table.width, each=2), target)
         return best
 
-    def _straight_drafts(self, target: int) -> Iterator[Draft]:
-        columns = [column(i) for i in (target, *self._others(target))]
+    def _straight_drafts(self, target: int, among: Sequence[int]) -> Iterator[Draft]:
+        columns = [column(i) for i in (target, *among)]
         for response, *others in (columns, [shapes.logarithm(self.table, x) for x in columns]):
             yield from drafted(self.table, response, others)
 

@@ -10,7 +10,7 @@ from thalweg_degeneracy.equations.expression import columns_of, skeleton
 from thalweg_degeneracy.equations.forms import excess_length, shapes_of
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, fitted
-from thalweg_degeneracy.fitting.residuals import blocks, is_folded, looseness, pattern
+from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, blocks, is_folded, looseness, pattern
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
 
@@ -58,7 +58,11 @@ class Contest:
     def winner(self) -> Fit | None:
         """Likelihood decides only for forms that leave plain noise. Real posteriors seldom follow one."""
         exact = [fit for fit in self.champions() if self.pattern(fit).is_noise]
-        best = min(exact or self.fits, key=self.practical_score, default=None)
+        plainest = min(self.fits, key=self.practical_score, default=None)
+        # Uneven noise does not make a form untrue.
+        if plainest and (not exact or self.pattern(plainest).in_mean < SUSPICIOUS):
+            exact.append(plainest)
+        best = min(exact, key=self.practical_score, default=None)
         return best and min((fit for fit in self.fits if _is_as_good(fit, best)), key=self.practical_score)
 
     def champions(self) -> list[Fit]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from thalweg_degeneracy.equations.calculus import differentiate, evaluate
-from thalweg_degeneracy.equations.expression import Expr, columns_of, skeleton
+from thalweg_degeneracy.equations.expression import Expr, columns_of, constants_of, skeleton
 from thalweg_degeneracy.equations.forms import shape_length, weighted_sum
 from thalweg_degeneracy.fitting.fit import regression
 from thalweg_degeneracy.fitting.library import Library
@@ -32,7 +33,7 @@ class Draft:
     """The response's mean log Jacobian, which makes the spreads of different responses comparable."""
     length: float
 
-    @property
+    @cached_property
     def log_spread(self) -> float:
         return float(np.log(self.residual @ self.residual + 1e-300) / 2 - self.log_slope)
 
@@ -41,9 +42,13 @@ class Draft:
 
     def extended(self, table: Table, shape: Expr) -> "Draft":
         """The shape's derivatives by its constants join the basis too, which to first order takes it off its grid."""
-        values, _, tangents = differentiate(shape, table.columns)
+        if constants_of(shape):
+            values, _, tangents = differentiate(shape, table.columns)
+            tangents = tangents[np.isfinite(tangents.sum(axis=1))]
+        else:
+            values, tangents = evaluate(shape, table.columns), np.empty((0, len(table)))
         basis, residual = self.basis, self.residual
-        for vector in table.whitened(np.nan_to_num(np.vstack([values, tangents]), posinf=0, neginf=0)):
+        for vector in table.whitened(np.concatenate([values[None], tangents])):
             direction = vector - (basis @ vector) @ basis
             if (size := direction @ direction) > COLLINEAR * (vector @ vector):
                 direction /= np.sqrt(size)
@@ -76,8 +81,11 @@ def search(seeds: Sequence[Draft], library: Library, depth: int) -> list[Draft]:
     """The seeds, and the best drafts that adding up to `depth` shapes to them gives."""
     found, beam = list(seeds), list(seeds)
     for _ in range(depth):
+        best = min(map(Draft.score, beam), default=-np.inf)
         beam = _next_beam(beam, library) if beam else []
         found += beam
+        if min(map(Draft.score, beam), default=np.inf) >= best:
+            break
     return found
 
 

@@ -12,6 +12,7 @@ from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Indices, Mask
 
 DEGREE = 6
+SUSPICIOUS = 2.5
 SIGNIFICANT = 3.3
 """In standard deviations."""
 OUTLIER = 7.0

@@ -9,14 +9,26 @@ from thalweg_degeneracy.equations.digits import rounded_to
 from thalweg_degeneracy.equations.expression import (
     Expr,
     call,
+    column,
     columns_of,
     constant,
     constants_of,
+    joined,
     nodes,
     number,
+    skeleton,
     with_constants,
 )
-from thalweg_degeneracy.equations.forms import LENGTHS, Term, from_terms, is_product, led_by, shape_length, terms
+from thalweg_degeneracy.equations.forms import (
+    LENGTHS,
+    Term,
+    from_terms,
+    is_product,
+    led_by,
+    shape_length,
+    shapes_of,
+    terms,
+)
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.samples.record import Floats
 
@@ -26,6 +38,7 @@ CHANCE = 0.12
 """A fraction p/q counts as round only while the error is under CHANCE / q²; otherwise one would always be near."""
 LARGEST_ROUND = 12
 FINEST = 1e-11
+PRICE_OF_UNITS = 1.3
 MAGNITUDE = 2.5 / np.log(10)
 
 
@@ -36,12 +49,14 @@ def arranged(fit: Fit, subject: int | None = None) -> Expr:
     lead, *rest = terms(min(options, key=lambda equation: _awkwardness(equation, fit.noisy, subject)))
     rest.sort(key=lambda term: (len(columns_of(term.shape)), -shape_length(term.shape), -term.coefficient.value))
     equation = from_terms([lead, *rest])
-    return _of_degree_one(equation) if subject is None and is_product(equation) else equation
+    return _of_degree_one(equation) if subject is None and _has_units(equation) else equation
 
 
 def rounded(fit: Fit, covariance: Floats) -> list[float]:
     """Fix the constants one at a time, round ones first, and let those still free make up for each."""
     values = np.array(constants_of(fit.equation))
+    if whole := _dimensional_exponents(fit):
+        return whole
     covariance = covariance + np.diag((FINEST * values) ** 2 + 1e-300)
     free = list(range(len(values)))
     while free:
@@ -105,16 +120,33 @@ def _in_magnitudes(equation: Expr) -> Expr:
     return from_terms([lead, *map(converted, rest)])
 
 
+def _has_units(equation: Expr) -> bool:
+    """Whether it is a product whose parameters are also all added up, and so share their units."""
+    bases = [shape.args[0] for shape in shapes_of(equation)] if is_product(equation) else []
+    total = joined("add", map(column, columns_of(equation)))
+    return any(skeleton(base) == skeleton(total) for base in bases)
+
+
 def _of_degree_one(product: Expr) -> Expr:
-    """Parameters that are added share their units, and the product then gets those units too, as a chirp mass does."""
+    """Raised to the power that gives it the units of its parameters, as a chirp mass has."""
     lead, *rest = parts = terms(product)
-    bases = [term.shape.args[0] for term in parts]
-    sums = [base for base in bases if base.op == "add" and all(arg.op == "column" for arg in base.args)]
     degree = sum(term.coefficient.value for term in parts)
-    if not sums or columns_of(sums[0]) != columns_of(product) or abs(degree) < 0.2:
-        return product
-    scale = float(Fraction(1 / degree).limit_denominator(6))
-    if abs(scale * degree - 1) > 0.02:
+    scale = _near_fraction(1 / degree) if abs(degree) > 0.2 else None
+    if scale is None:
         return product
     scaled = (Term(constant(scale * term.coefficient.value), term.shape) for term in rest)
     return from_terms([Term(number(scale), lead.shape), *scaled])
+
+
+def _dimensional_exponents(fit: Fit) -> list[float] | None:
+    """Units that come out right are worth a somewhat wider scatter, even where the error bars say otherwise."""
+    near = [fraction for value in constants_of(fit.equation) if (fraction := _near_fraction(value))]
+    if not _has_units(fit.equation) or len(near) < len(constants_of(fit.equation)):
+        return None
+    thickness = Fit(with_constants(fit.equation, near), fit.table, fit.noisy).thickness
+    return near if thickness < PRICE_OF_UNITS * fit.thickness else None
+
+
+def _near_fraction(value: float) -> float | None:
+    fraction = float(Fraction(value).limit_denominator(6))
+    return fraction if abs(fraction - value) < 0.02 * abs(value) else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Set
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,15 @@ class Definition(NamedTuple):
     """In columns 0, 1, ... for the subject and then the inputs."""
 
 
+class Hierarchy(NamedTuple):
+    definitions: list[Definition]
+    """One for each column that has one in more basic columns."""
+    order: list[int]
+    """From the most basic column to the least."""
+    usefulness: Floats
+    """How many other columns each helps to write, counting less where that takes awkward exponents."""
+
+
 def rounding_error(values: Floats) -> float:
     """The typical error from saving a column with so many digits, so many decimals, or in single precision."""
     sample = values[:: max(len(values) // 200, 1)]
@@ -40,24 +50,23 @@ def rounding_error(values: Floats) -> float:
     return float(max([finest, *(step.max() * np.sqrt(np.mean((step / step.max()) ** 2) / 12) for step in steps[fits])]))
 
 
-def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> tuple[list[Definition], list[int]]:
-    """One for each column that has one in more basic columns, and all columns from the most basic to the least.
+def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> Hierarchy:
+    """Basic columns are those that were sampled, then the most useful, then the least well measured.
 
-    Basic columns are those that were sampled, then those in the most identities, then the least well measured:
-    people define S₈ from σ₈ and Ωm because it is measured better than they are.
+    People define S₈ from σ₈ and Ωm because it is measured better than they are.
     """
     features = _Features(table, errors)
     pairs = list(features.pairs())
-    identities = pairs + list(features.triples(pairs))
-    counts = Counter(features.owners[i] for identity in identities if len(identity) > 2 for i in identity)
+    triples = list(features.triples(pairs))
     precision = np.abs(table.means) / (table.scales + 1e-300)
-    order = sorted(range(table.width), key=lambda i: (i in derived, -counts[i], precision[i]))
+    usefulness = features.usefulness(triples, pairs, table.width)
+    order = sorted(range(table.width), key=lambda i: (i in derived, -round(usefulness[i], 2), precision[i]))
     place = [order.index(owner) for owner in features.owners]
     definitions: dict[int, Definition] = {}
-    for identity in sorted(identities, key=lambda each: (len(each), sorted(place[i] for i in each))):
+    for identity in sorted(pairs + triples, key=lambda each: (len(each), sorted(place[i] for i in each))):
         definition = features.definition(sorted(identity, key=lambda i: -place[i]))
         definitions.setdefault(definition.subject, definition)
-    return sorted(definitions.values(), key=lambda each: order.index(each.subject)), order
+    return Hierarchy(sorted(definitions.values(), key=lambda each: order.index(each.subject)), order, usefulness)
 
 
 class _Features:
@@ -97,11 +106,28 @@ class _Features:
             found = triples[exact & _is_round(normals / self.scales[triples])]
             yield from map(tuple, found[:MOST_PER_COLUMN].tolist())
 
+    def usefulness(self, triples: list[tuple[int, ...]], pairs: list[tuple[int, ...]], width: int) -> Floats:
+        """An identity that holds for each of several copies of a column is shared among them."""
+        copies = Counter(
+            owner for pair in {frozenset(self.owners[i] for i in pair) for pair in pairs} for owner in pair
+        )
+        totals = np.zeros(width)
+        for triple in triples:
+            owners, coefficients = [self.owners[i] for i in triple], np.abs(self._coefficients(list(triple)))
+            for subject, own in zip(owners, coefficients, strict=True):
+                ratios = [Fraction(value / own).limit_denominator(12) for value in coefficients]
+                simplicity = 1 / np.prod([ratio.denominator * max(ratio.numerator, 1) ** 0.3 for ratio in ratios])
+                for owner in set(owners) - {subject}:
+                    totals[owner] += simplicity / np.prod([1 + copies[other] for other in owners if other != owner])
+        return totals
+
     def definition(self, identity: list[int]) -> Definition:
-        normal = np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0]
         shapes = [_shape(column(place), self.log_signs[i]) for place, i in enumerate(identity)]
         subject, *inputs = (self.owners[i] for i in identity)
-        return Definition(subject, tuple(inputs), weighted_sum(shapes, normal / self.scales[identity]))
+        return Definition(subject, tuple(inputs), weighted_sum(shapes, self._coefficients(identity)))
+
+    def _coefficients(self, identity: list[int]) -> Floats:
+        return np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0] / self.scales[identity]
 
     @staticmethod
     def _is_rounding(variance: Floats, noise: Floats) -> Mask:
