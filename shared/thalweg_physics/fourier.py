@@ -16,7 +16,7 @@ class Shells(NamedTuple):
     """|k| in units of the fundamental frequency."""
     modes: NDArray[np.float64]
     """Real degrees of freedom in each shell. They sum to the number of pixels."""
-    index: NDArray[np.intp]
+    shell_of: NDArray[np.intp]
     """The shell of each entry of a real FFT, (grid, grid // 2 + 1)."""
     share: NDArray[np.float64]
     """Each entry's weight in its shell's mean. A real FFT leaves out the mirror images of most."""
@@ -34,13 +34,13 @@ def shells(grid: int) -> Shells:
 @lru_cache(maxsize=16)
 def _on_device(grid: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     layout = shells(grid)
-    return torch.tensor(layout.index, device=device), torch.tensor(layout.share, device=device, dtype=dtype)
+    return torch.tensor(layout.shell_of, device=device), torch.tensor(layout.share, device=device, dtype=dtype)
 
 
 def mean_square_in_shells(maps: Tensor) -> Tensor:
     """Mean |δ_k|² of an orthonormal FFT in each shell but k = 0: (..., grid, grid) -> (..., shells). Differentiable."""
     index, share = _on_device(maps.shape[-1], maps.device, maps.dtype)
-    transform = torch.fft.rfft2(maps, norm="ortho")
+    transform: Tensor = torch.fft.rfft2(maps, norm="ortho")
     squares = (transform.real.square() + transform.imag.square()) * share
     totals = squares.new_zeros(*maps.shape[:-2], len(shells(maps.shape[-1]).radius))
     return totals.index_add(-1, index.flatten(), squares.flatten(-2))[..., 1:]
@@ -50,7 +50,7 @@ def spread_over_modes(by_shell: Tensor, grid: int) -> Tensor:
     """(..., shells) -> the layout of a real FFT. The k = 0 mode, and shells past the last one given, get zero."""
     index, _ = _on_device(grid, by_shell.device, by_shell.dtype)
     padded = torch.nn.functional.pad(by_shell, (1, len(shells(grid).radius) - 1 - by_shell.shape[-1]))
-    return padded.index_select(-1, index.flatten()).unflatten(-1, index.shape)
+    return torch.unflatten(padded.index_select(-1, index.flatten()), -1, index.shape)
 
 
 def gaussian_field(amplitude: Tensor, generator: torch.Generator) -> Tensor:

@@ -55,8 +55,8 @@ class Likelihood:
 
     def information(self) -> Tensor:
         """The Fisher matrix, which in these coordinates is the same everywhere."""
-        moments = {1: torch.ones_like(self.modes), 2: 1 + 2 / self.modes}
-        return self._curvature(-sum(m * m * beta * moments[m] for m, beta in self.betas.items()) * moments[1])
+        moments = {1: torch.ones(()), 2: 1 + 2 / self.modes}
+        return self._curvature(-sum((m * m * beta * moments[m] for m, beta in self.betas.items()), torch.zeros(())))
 
     def derivatives(self, ratio: Tensor) -> tuple[Tensor, Tensor]:
         """The gradient of ln L, and a positive stand-in for minus its Hessian that is exact for a good fit."""
@@ -68,7 +68,7 @@ class Likelihood:
 
     def change(self, ratio: Tensor, steps: Tensor) -> Tensor:
         """ln L(φ + step) − ln L(φ), for (n, bins) ratios at φ and (parameters, n, points) steps."""
-        total = -torch.tensordot(self.design @ self.alpha, steps, 1)
+        total: Tensor = -torch.tensordot(self.design @ self.alpha, steps, 1)
         for side in self.sides:
             level, slope = torch.tensordot(torch.stack([side.level, side.slope]), steps, 1)
             for m, beta in self.betas.items():
@@ -78,7 +78,7 @@ class Likelihood:
     def _curvature(self, by_bin: Tensor) -> Tensor:
         size = len(self.design)
         products = (self.design[:, None] * self.design).flatten(0, 1)
-        return (by_bin @ products.T).unflatten(-1, (size, size))
+        return torch.unflatten(by_bin @ products.T, -1, (size, size))
 
     def _sides(self, model: PowerLawModel) -> list[Side]:
         split = int(np.sum(~beyond_pivot(model.k, model.baryons, model.k_pivot)))

@@ -1,5 +1,7 @@
 """Maximum likelihood for many observations at once, by Newton's method."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,7 +11,6 @@ from thalweg_physics.likelihood import Likelihood
 from thalweg_physics.simulators import PowerLawModel
 
 MAX_ITERATIONS = 200
-CHUNK_ENTRIES = 2**19
 
 
 def maximum_likelihood(model: PowerLawModel, power: Tensor, *, bounded: bool) -> Tensor:
@@ -18,12 +19,16 @@ def maximum_likelihood(model: PowerLawModel, power: Tensor, *, bounded: bool) ->
     A parameter that the data cannot determine is NaN, as is a row whose likelihood has no maximum.
     """
     likelihood = Likelihood(model)
-    chunks = power.split(CHUNK_ENTRIES // power.shape[1] + 1)
-    peaks = [find_peak(likelihood, chunk.double(), bounded=bounded) for chunk in chunks]
+    peaks = [find_peak(likelihood, chunk, bounded=bounded) for chunk in in_chunks(power)]
     theta = likelihood.from_linear(torch.cat([phi.masked_fill(~found[:, None], torch.nan) for phi, found in peaks]))
     if bounded:
         theta = model.prior.clamp(theta)
     return theta.masked_fill(torch.tensor(np.isinf(average_errors(model))), torch.nan)
+
+
+def in_chunks(power: Tensor) -> Iterator[Tensor]:
+    """In double precision, and few enough rows at a time to stay in the cache."""
+    return (chunk.double() for chunk in torch.split(power, 2**17 // power.shape[1] + 1))
 
 
 def find_peak(likelihood: Likelihood, power: Tensor, *, bounded: bool) -> tuple[Tensor, Tensor]:
@@ -54,7 +59,8 @@ def _fit_logarithms(likelihood: Likelihood, power: Tensor) -> Tensor:
     """Weighted least squares on ln P. What the data leave open stays at the centre of the prior."""
     centre, root = (likelihood.low + likelihood.high) / 2, likelihood.modes.sqrt()
     log_ratio = likelihood.ratio(power, centre[None].expand(len(power), -1)).clamp_(min=1e-100).log_()
-    return centre + log_ratio @ (torch.linalg.pinv(likelihood.design * root, rtol=1e-10) * root[:, None])
+    inverse: Tensor = torch.linalg.pinv(likelihood.design * root, rtol=1e-10)
+    return centre + log_ratio @ (inverse * root[:, None])
 
 
 def _best_step_in_box(gradient: Tensor, curvature: Tensor, low: Tensor, high: Tensor) -> Tensor:

@@ -12,13 +12,17 @@ import torch
 from torch import Tensor
 
 from thalweg_physics.likelihood import Likelihood
-from thalweg_physics.maximum import CHUNK_ENTRIES, damped, find_peak
+from thalweg_physics.maximum import damped, find_peak, in_chunks
 from thalweg_physics.simulators import PowerLawModel
 
 LOGISTIC_SCALE = 0.9
 """In standard deviations of the posterior. At 0.55 the variances would match; wider is safer."""
 POINTS_IN_CACHE = 2**16
 FEWEST_EFFECTIVE_POINTS = 12
+
+
+class UnresolvedError(ValueError):
+    """The posterior cannot be sampled."""
 
 
 class Lattice(NamedTuple):
@@ -121,7 +125,12 @@ class _Proposal(NamedTuple):
     def accepted(self, n: int, batch: int, generator: torch.Generator) -> Tensor:
         """Rejection sampling, against the largest weight that the lattice or any batch so far has met."""
         rows, dimensions = self.peak.shape
-        ceiling = self.weighted_steps(FINAL.points(dimensions))[1].amax(1, keepdim=True)
+        _, log_weights = self.weighted_steps(FINAL.points(dimensions))
+        ceiling = log_weights.amax(1, keepdim=True)
+        if not ((log_weights - ceiling).exp().sum(1) >= FEWEST_EFFECTIVE_POINTS).all():
+            raise UnresolvedError(
+                "the data are too far from anything that the model can make to sample their posterior"
+            )
         found, counts = self.peak.new_empty(rows, n, dimensions), torch.zeros(rows, 1, dtype=torch.long)
         while counts.min() < n:
             uniform = torch.rand(dimensions + 1, rows, batch, generator=generator, dtype=torch.float64)
@@ -137,8 +146,8 @@ class _Proposal(NamedTuple):
 
 def _proposals(likelihood: Likelihood, power: Tensor, points: int) -> Iterator[_Proposal]:
     """Fitted proposals for the observations in order, few enough at a time that `points` each stay in the cache."""
-    for chunk in power.split(CHUNK_ENTRIES // power.shape[1] + 1):
-        for rough in _at_peak(likelihood, chunk.double()).split(POINTS_IN_CACHE // PILOT.n):
+    for chunk in in_chunks(power):
+        for rough in _at_peak(likelihood, chunk).split(POINTS_IN_CACHE // PILOT.n):
             yield from rough.refitted().split(max(1, POINTS_IN_CACHE // points))
 
 

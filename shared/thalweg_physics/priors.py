@@ -25,15 +25,29 @@ def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
-_Amplitude = Annotated[float, Field(ge=1e-6, le=1e6)]
-_Slope = Annotated[float, Field(ge=-3, le=3)]
-_Jump = Annotated[float, Field(ge=0.01, le=100)]
-_Width = Annotated[float, Field(ge=0.01, le=1.5)]
+Amplitude = Annotated[float, Field(ge=1e-6, le=1e6)]
+Slope = Annotated[float, Field(ge=-3, le=3)]
+Jump = Annotated[float, Field(ge=0.01, le=100)]
+Width = Annotated[float, Field(ge=0.01, le=1.5)]
 
-AmplitudeRange = Annotated[tuple[_Amplitude, _Amplitude], AfterValidator(_ordered)]
-SlopeRange = Annotated[tuple[_Slope, _Slope], AfterValidator(_ordered)]
-JumpRange = Annotated[tuple[_Jump, _Jump], AfterValidator(_ordered)]
-WidthRange = Annotated[tuple[_Width, _Width], AfterValidator(_ordered)]
+AmplitudeRange = Annotated[tuple[Amplitude, Amplitude], AfterValidator(_ordered)]
+SlopeRange = Annotated[tuple[Slope, Slope], AfterValidator(_ordered)]
+JumpRange = Annotated[tuple[Jump, Jump], AfterValidator(_ordered)]
+WidthRange = Annotated[tuple[Width, Width], AfterValidator(_ordered)]
+
+
+class Point(Options):
+    """Values for some of a simulator's parameters. They may lie outside its prior."""
+
+    A: Amplitude | None = None
+    B: Slope | None = None
+    D: Slope | None = None
+    r: Jump | None = None
+    S: Width | None = None
+
+    @property
+    def given(self) -> dict[str, float]:
+        return {name: value for name, value in self if value is not None}
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,15 @@ class Box:
     @property
     def std(self) -> NDArray[np.float64]:
         return (self.high - self.low) / 12**0.5
+
+    def completed(self, point: Point) -> NDArray[np.float64]:
+        """The point, with the centre of the prior for what it leaves out."""
+        return np.array([point.given.get(name, centre) for name, centre in zip(self.names, self.centre, strict=True)])
+
+    def pinned(self, theta: Tensor, point: Point) -> Tensor:
+        """`theta`, with the point's values in their columns."""
+        given = torch.tensor([name in point.given for name in self.names], device=theta.device)
+        return torch.where(given, theta.new_tensor(self.completed(point)), theta)
 
     def clamp(self, theta: Tensor) -> Tensor:
         return theta.clamp(theta.new_tensor(self.low), theta.new_tensor(self.high))

@@ -6,6 +6,7 @@ Results have the device and precision of `theta`.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -71,6 +72,11 @@ class ToyModel(Options, ABC):
         """Parameters from the prior, and an observation for each."""
         theta = self.prior.sample(n, generator)
         return theta, self.simulate(theta, generator)
+
+    def batches(self, theta: Tensor, generator: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:
+        """Rows of `theta` with their observations, few enough at a time to hold in memory."""
+        for rows in torch.split(theta, max(1, min(2048, 2**21 // math.prod(self.data_shape)))):
+            yield rows, self.simulate(rows, generator)
 
 
 class PowerLawModel(ToyModel):
@@ -263,7 +269,7 @@ class LognormalSimulator(PeriodicMap, ToyModel):
         gain = width.square().expm1()
         log_field_power = torch.fft.rfft2((gain * correlation).log1p()).real
         log_field = fourier.gaussian_field(log_field_power.clamp(min=0).sqrt(), generator)
-        maps = (log_field - width.square() / 2).expm1() * (amplitude * variance / gain).sqrt()
+        maps: Tensor = (log_field - width.square() / 2).expm1() * (amplitude * variance / gain).sqrt()
         return maps - maps.mean((-2, -1), keepdim=True)
 
 

@@ -1,6 +1,6 @@
 """Run a predictor over test data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -57,17 +57,15 @@ def require_finite(outputs: Tensor) -> None:
         raise InvalidInputError("the test data are too far from the training data for the estimator to compute with")
 
 
-def simulated_batches(
-    simulator: ToyModel, n: int, seed: int, fixed: Mapping[str, float] | None = None
-) -> Iterator[Batch]:
-    """Test data. The parameters that are not `fixed` cover the prior evenly, which steadies every average over it."""
-    generator, prior = generator_for("test data", seed), simulator.prior
-    unit = torch.quasirandom.SobolEngine(len(prior.names), scramble=True, seed=seed).draw(n)  # type: ignore[no-untyped-call]
-    theta = torch.lerp(*torch.tensor(prior.ranges).T, unit)
-    for name, value in (fixed or {}).items():
-        theta[:, prior.names.index(name)] = value
-    for part in theta.split(max(1, min(2048, 2**21 // int(np.prod(simulator.data_shape))))):
-        yield part, simulator.simulate(part, generator)
+def simulated_batches(simulator: ToyModel, n: int, seed: int) -> Iterator[Batch]:
+    return simulator.batches(even_parameters(simulator, n, seed), generator_for("test data", seed))
+
+
+def even_parameters(simulator: ToyModel, n: int, seed: int) -> Tensor:
+    """Parameters that cover the prior evenly, which steadies every average over it."""
+    low, high = torch.tensor(simulator.prior.ranges).T
+    sobol = torch.quasirandom.SobolEngine(len(low), scramble=True, seed=seed)  # type: ignore[no-untyped-call]
+    return torch.lerp(low, high, sobol.draw(n))
 
 
 def generator_for(purpose: str, seed: int) -> torch.Generator:

@@ -1,0 +1,97 @@
+"""Endpoints that take observations, as JSON or as a .npy body, and answer at once."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import orjson
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from thalweg_inference import arrays
+from thalweg_service.errors import InvalidInputError
+from thalweg_service.http.guards import allow_body
+from thalweg_service.schema import Strict, user_input
+
+NPY = "application/x-npy"
+MAX_NPY_BYTES = 2**30
+MAX_JSON_BYTES = 2**26
+MAX_SAMPLES = 200_000
+
+
+class Observations(Strict):
+    data: list[Any]
+    """Nested lists of numbers: P(k) in each bin, the density contrast, or data as in the uploaded set."""
+
+
+class PosteriorRequest(Observations):
+    n: int = Field(10_000, ge=1, le=MAX_SAMPLES)
+    include_nuisance: bool = False
+    """Also sample the marginalised parameters, such as those of baryons."""
+    seed: int = Field(0, ge=0, lt=2**63)
+
+
+class PosteriorSamples(BaseModel):
+    """A body for the degeneracy service's POST /v1/samples, as it stands."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    samples: list[list[float]]
+    param_names: list[str]
+    notes: list[str]
+    """The warnings that an estimate would carry."""
+
+
+Body = TypeVar("Body", bound=Observations)
+
+
+def takes(model: type[Observations], example: dict[str, Any], **known_schemas: str) -> dict[str, Any]:
+    """The `openapi_extra` of such an endpoint. `known_schemas` says where the spec describes any nested option."""
+    schema = model.model_json_schema()
+    schema.pop("$defs", None)
+    schema["properties"] |= {name: {"$ref": address} for name, address in known_schemas.items()}
+    content = {
+        "application/json": {"schema": schema, "example": example},
+        NPY: {"schema": {"type": "string", "format": "binary"}},
+    }
+    in_query = {**schema["properties"], **dict.fromkeys(known_schemas, {"type": "string", "description": "As JSON."})}
+    parameters = [
+        {"name": name, "in": "query", "description": "Only with a .npy body.", "schema": option}
+        for name, option in in_query.items()
+        if name != "data"
+    ]
+    return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
+
+
+async def answer(
+    request: Request, model: type[Body], compute: Callable[[NDArray[Any], Body], dict[str, Any]]
+) -> Response:
+    """Reply with what `compute` makes of the observations and the options. It may return NumPy arrays."""
+    is_npy = request.headers.get("content-type", "").startswith((NPY, "application/octet-stream"))
+    allow_body(request, MAX_NPY_BYTES if is_npy else MAX_JSON_BYTES)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+
+    def reply() -> bytes:
+        parse = _from_npy if is_npy else _from_json
+        data, options = parse(body, dict(request.query_params), model)
+        return orjson.dumps(compute(data, options), option=orjson.OPT_SERIALIZE_NUMPY)
+
+    return Response(await run_in_threadpool(reply), media_type="application/json")
+
+
+def _from_npy(body: bytearray, query: dict[str, str], model: type[Body]) -> tuple[NDArray[Any], Body]:
+    with user_input():
+        options = model.model_validate({"data": []} | query)
+    return arrays.from_npy(np.frombuffer(body, np.uint8), "the body"), options
+
+
+def _from_json(body: bytearray, query: dict[str, str], model: type[Body]) -> tuple[NDArray[Any], Body]:
+    if query:
+        raise InvalidInputError("with a JSON body, the options go in the body and not in the query")
+    with user_input():
+        options = model.model_validate_json(body)
+    return arrays.from_lists(options.data, "`data`"), options

@@ -1,0 +1,1 @@
+"""Figures and pages for estimators and studies. Importing these modules imports Matplotlib."""
