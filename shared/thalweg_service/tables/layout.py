@@ -13,6 +13,7 @@ WHITESPACE = " "
 MISSING = ("", "na", "n/a", "#n/a", "null", "none", "<na>")
 
 _NUMBER = re.compile(r"[-+−]?((\d+([.,'’ \xa0\u202f]\d+)*\.?|[.,]\d+)([ed][-+−]?\d+|[-+]\d{3})?|nan|inf(inity)?)", re.I)
+_DRESSED_NUMBER = re.compile(r"\W{0,2}\d*[.,]\d+\D*")
 _UNIT_OR_LABEL = re.compile(r"|-+|[\[($].*|.*/.*")
 _PROSE = re.compile(
     r"[=:] | \.$ | ^\W*$ | (^|\s)(the|this|of|from|by|for|with|and|is|are|in|on|to|my|generated|created|comment)\s",
@@ -39,7 +40,7 @@ class Layout:
 
 def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
     """`lines` are the first lines that are neither blank nor comments."""
-    separator = _separator(lines, comments)
+    separator = _separator(lines, comments) if lines else WHITESPACE
     cells = [split(line.text, separator) for line in lines]
     with_numbers = [row for row in cells if any(map(_is_number, row))]
     if not with_numbers:
@@ -53,7 +54,9 @@ def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
     first = lines[start]
     header, notes = _header_above(lines[:start], separator, width)
     header = header or _commented_header([line for line in comments if line.number < first.number], separator, width)
-    if len(header) == width - 1 and not any(row[-1] for row in body):
+    if header[width:] == [""]:
+        header = header[:width]
+    elif len(header) == width - 1 and not any(row[-1] for row in body):
         header = [*header, ""]
     elif len(header) == width - 1 and first.text.startswith('"'):  # R writes no name over its row names.
         header = ["", *header]
@@ -102,8 +105,9 @@ def _separator(lines: Sequence[Line], comments: Sequence[Line]) -> str:
 
 
 def _is_text(column: Sequence[str]) -> bool:
+    """A column of 1.5%, (0.25) or 3.2 kg is not set aside as text, so that its first cell is refused."""
     filled = [cell for cell in column if cell.lower() not in MISSING]
-    return 2 * sum(map(_is_number, filled)) < len(filled)
+    return 2 * sum(_is_number(cell) or bool(_DRESSED_NUMBER.fullmatch(cell)) for cell in filled) < len(filled)
 
 
 def _is_row(cells: Sequence[str], text_columns: Sequence[int]) -> bool:
@@ -146,7 +150,7 @@ def _commented_header(comments: Sequence[Line], separator: str, width: int) -> l
     readings = [
         cells
         for text in texts[-1:] + texts[:1]
-        for mark in (separator, "\t", ",", WHITESPACE)
+        for mark in ("\t", ",", separator, WHITESPACE)
         if len(cells := split(text, mark)) > 1
         and not any(map(_is_number, cells))
         and (mark == separator != WHITESPACE or not _PROSE.search(text))

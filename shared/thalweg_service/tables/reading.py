@@ -84,7 +84,7 @@ def _first_lines(file: TextIO) -> tuple[list[Line], list[Line]]:
     for number, text in enumerate(iter(lambda: _read_line(file), ""), start=1):
         if "\0" in text:
             raise InvalidInputError(f"line {number} is not UTF-8 text. If this is a table, save it as UTF-8")
-        if text.lstrip().startswith("#"):
+        if text.lstrip().startswith("#") and not text.startswith("#N/A"):
             comments.append(Line(number, text.rstrip("\n")))
         elif text.strip(' \t\n,;|"'):
             lines.append(Line(number, text.rstrip("\n")))

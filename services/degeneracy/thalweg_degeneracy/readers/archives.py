@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from thalweg_degeneracy.readers.files import File, blaming, check_count
+from thalweg_degeneracy.readers.files import CLUTTER, File, blaming, check_count
 from thalweg_service.errors import InvalidInputError, TooLargeError
 
 MAX_UNPACKED_BYTES = 32 * 2**30
@@ -22,7 +22,6 @@ ALWAYS_ALLOWED_BYTES = 256 * 2**20
 MAX_DEPTH = 4
 
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
-_CLUTTER = re.compile(r"(^|/)(__MACOSX|\.[^./][^/]*)(/|$)")
 
 
 def unpacked(files: Iterable[File], scratch: Path) -> list[File]:
@@ -48,7 +47,7 @@ class _Unpacker:
 
     def each(self, files: Iterable[File], depth: int) -> Iterator[File]:
         for file in files:
-            if depth and _CLUTTER.search(file.name):
+            if depth and CLUTTER.search(file.name):
                 continue
             with blaming(file):
                 members = self._members(file)

@@ -21,6 +21,7 @@ _HEADER = re.compile(rb"(\xef\xbb\xbf)?#\s*weight\s+minuslogpost\s")
 
 def find(files: Files) -> list[Run]:
     chains = {name: file for name, file in files.items() if name.endswith(".txt") and _HEADER.match(file.head())}
+    chains = {name: file for name, file in chains.items() if not name.endswith((".minimum.txt", ".bestfit.txt"))}
     runs = []
     for root, group in grouped(chains, r"(.*?)(?:[._]\d+)?\.txt").items():
         settings = present(files, f"{root}.updated.yaml", f"{root}.full.yaml", f"{root}.input.yaml")

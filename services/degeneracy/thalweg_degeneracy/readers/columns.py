@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.unnamed import with_guessed_weights
+from thalweg_degeneracy.readers.unnamed import TOOK_TWO_COLUMNS, as_weight_and_misfit, with_guessed_weights
 from thalweg_degeneracy.readers.weights import from_contours, from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior
+from thalweg_degeneracy.samples.cleaning import A_FEW_CELLS, check_weights
 from thalweg_degeneracy.samples.ordering import by_chain
 from thalweg_degeneracy.samples.record import Floats, column_index, listed
 from thalweg_service.errors import InvalidInputError
@@ -19,7 +20,7 @@ from thalweg_service.errors import InvalidInputError
 WEIGHT = re.compile(r"(sample_|importance_|posterior_)*weights?|wts?|mult(iplicity)?", re.IGNORECASE)
 LOG_WEIGHT = re.compile(r"\.?(log|ln)[_ ]?(weights?|wts?|w)", re.IGNORECASE)
 _CHAIN = re.compile(r"(sample_)*chain(_?id|__)?|\.chain|walker", re.IGNORECASE)
-_MINUS_LOG_POSTERIOR = re.compile(r"(minus|-)_?(log|ln)_?\(?(post(erior)?|l(ike|kl)?)\)?", re.IGNORECASE)
+_MINUS_LOG_POSTERIOR = re.compile(r"(minus|-|m)_?(log|ln)_?\(?(post(erior)?|l(ike|kl)?)\)?", re.IGNORECASE)
 
 
 def with_roles(draws: Draws, options: ReadOptions) -> Draws:
@@ -29,8 +30,9 @@ def with_roles(draws: Draws, options: ReadOptions) -> Draws:
     asked = options.weight_column or options.log_weight_column
     names = options.param_names
     if not draws.parameters:
-        names_all = names is not None and len(names) == draws.values.shape[1]
-        if draws.weights is None and not asked and not names_all:
+        if draws.weights is None and names and len(names) == draws.values.shape[1] - 2 and asked in (None, "1"):
+            draws = as_weight_and_misfit(draws).noting(TOOK_TWO_COLUMNS)
+        elif draws.weights is None and not asked and len(names or ()) != draws.values.shape[1]:
             draws = with_guessed_weights(draws)
         draws = _numbered(draws, note=names is None)
     if names is not None and len(names) == len(draws.parameters):
@@ -41,10 +43,11 @@ def with_roles(draws: Draws, options: ReadOptions) -> Draws:
         draws = _with_named_weights(draws)
     if names is not None:
         draws = _renamed(draws, names)
+    check_weights(draws.row_weights)
     return _with_chain_numbers(_with_log_posterior(draws))
 
 
-def named_columns(draws: Draws, pattern: re.Pattern[str]) -> list[int]:
+def _named_columns(draws: Draws, pattern: re.Pattern[str]) -> list[int]:
     return [i for i, name in enumerate(draws.names) if pattern.fullmatch(name)]
 
 
@@ -80,7 +83,7 @@ def _with_asked_weights(draws: Draws, asked: str, logarithmic: bool) -> Draws:
 
 
 def _with_named_weights(draws: Draws) -> Draws:
-    plain, logs = named_columns(draws, WEIGHT), named_columns(draws, LOG_WEIGHT)
+    plain, logs = _named_columns(draws, WEIGHT), _named_columns(draws, LOG_WEIGHT)
     # A download names its weights sample_weight if a parameter has taken the name weight.
     plain = [i for i in plain if draws.names[i].startswith("sample_")][:1] or plain
     candidates = [(i, draws.values[:, i]) for i in plain] + [(i, from_logs(draws.values[:, i])) for i in logs]
@@ -95,12 +98,16 @@ def _with_named_weights(draws: Draws) -> Draws:
 
 
 def _proportional(one: Floats, other: Floats) -> bool:
-    return bool(np.allclose(one * other.max(), other * one.max(), rtol=1e-3, atol=1e-6 * one.max() * other.max()))
+    shares = [weights / (weights.max() or 1) for weights in np.nan_to_num([one, other])]
+    return bool(np.allclose(shares[0], shares[1], rtol=1e-3, atol=1e-6))
 
 
 def _weighted_by(draws: Draws, i: int, logarithmic: bool) -> Draws:
     weights = from_logs(draws.values[:, i]) if logarithmic else draws.values[:, i].copy()
     note = f"The {'log ' * logarithmic}weights are in column {draws.names[i]}."
+    if 0 < np.count_nonzero(missing := np.isnan(weights)) <= max(A_FEW_CELLS, len(weights) / 100):
+        weights[missing] = 0
+        note += " Where it is NaN, the weight counts as zero."
     return replace(draws.without_columns([i]), weights=weights).noting(note)
 
 
@@ -119,7 +126,7 @@ def _with_log_posterior(draws: Draws) -> Draws:
         draws = replace(draws, parameters=tuple(marked))
     if draws.log_posterior is not None:
         return draws
-    if negated := named_columns(draws, _MINUS_LOG_POSTERIOR):
+    if negated := _named_columns(draws, _MINUS_LOG_POSTERIOR):
         return replace(draws, log_posterior=-draws.values[:, negated[0]])
     # Outside CosmoSIS, a column named like is as often minus the log-likelihood.
     found = [
@@ -131,7 +138,7 @@ def _with_log_posterior(draws: Draws) -> Draws:
 def _with_chain_numbers(draws: Draws) -> Draws:
     if draws.chain_lengths or draws.order is Order.INDEPENDENT:
         return draws
-    for i in named_columns(draws, _CHAIN):
+    for i in _named_columns(draws, _CHAIN):
         numbers = draws.values[:, i]
         if np.all(numbers == np.round(numbers)) and len(np.unique(numbers)) <= len(numbers) / 2:
             note = f"Column {draws.names[i]} tells the chains apart."

@@ -30,7 +30,8 @@ def read(table: TextTable) -> Draws:
     if sampler in _NO_POSTERIOR:
         raise InvalidInputError(f"CosmoSIS's {sampler} sampler does not write posterior samples.")
     # The first line always holds the names, whatever the comments after it look like.
-    draws = text.as_draws(replace(table, header=tuple(table.comments[0].lstrip("#").split())), "CosmoSIS")
+    names = tuple(table.comments[0].lstrip("#").split())
+    draws = text.as_draws(replace(table, header=names) if len(names) == table.values.shape[1] else table, "CosmoSIS")
     ranges = _ranges(comments)
     draws = replace(draws, parameters=tuple(_described(parameter, ranges) for parameter in draws.parameters))
     if sampler in ("multinest", "polychord", "pmc"):
@@ -97,4 +98,5 @@ def _with_old_weights(draws: Draws) -> Draws:
     # The likelihood may fail at a point, which then has no weight.
     total = np.zeros(len(draws.values)) + logs[0] + logs[1]
     weights = from_logs(np.where(np.isnan(total), -np.inf, total))
+    draws = draws.without_columns([i for i, name in enumerate(draws.names) if name in ("weight", "log_weight")])
     return replace(draws, weights=weights).noting("The weights are the importance weights times any old weights.")

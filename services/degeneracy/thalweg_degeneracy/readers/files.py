@@ -12,6 +12,8 @@ from thalweg_service.errors import InvalidInputError, ThalwegError, TooLargeErro
 
 MAX_FILES = 10_000
 MAX_SIDE_FILE_BYTES = 4 * 2**20
+# Hidden folders, and what macOS leaves about. MultiNest may well write a file named ".txt".
+CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.\w[^/]*/|\._|\.DS_Store)")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def _files_at(path: Path) -> Iterator[File]:
     if path.is_file():
         yield File(path.name, path)
     elif path.is_dir():
-        yield from (File(each.relative_to(path).as_posix(), each) for each in path.rglob("*") if each.is_file())
+        inside = (File(each.relative_to(path).as_posix(), each) for each in path.rglob("*") if each.is_file())
+        yield from (file for file in inside if not CLUTTER.search(file.name))
     else:
         # run_1.txt and run.updated.yaml belong to the root "run", and run_post_BAO_1.txt does not.
         own = re.compile(

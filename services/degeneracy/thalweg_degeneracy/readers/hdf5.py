@@ -22,18 +22,25 @@ def opened(file: File) -> Iterator["h5py.File"]:
     import h5py
 
     with h5py.File(file.path, "r", locking=False) as root:
-        links: list[tuple[bytes, int]] = []
-        root.id.links.visit(
-            lambda name, link: links.append((name, link.type)) or len(links) > MAX_OBJECTS or None, info=True
-        )
-        if len(links) > MAX_OBJECTS:
-            raise TooLargeError(f"an HDF5 file may hold {MAX_OBJECTS:,} objects at most.")
-        for name, kind in links:
+        for name, kind in _links(root):
             if kind == h5py.h5l.TYPE_SOFT:  # It names another place in this file, which is checked in its turn.
                 continue
             if kind != h5py.h5l.TYPE_HARD or _is_stored_elsewhere(root[name]):
                 raise InvalidInputError(f"{name.decode(errors='replace')} links to another file. Save the data itself.")
         yield root
+
+
+def _links(root: "h5py.File") -> list[tuple[bytes, int]]:
+    """The name and kind of every link, found without following any."""
+    links: list[tuple[bytes, int]] = []
+
+    def note(name: bytes, link: Any) -> bool | None:
+        links.append((name, link.type))
+        return len(links) > MAX_OBJECTS or None
+
+    if root.id.links.visit(note, info=True):
+        raise TooLargeError(f"an HDF5 file may hold {MAX_OBJECTS:,} objects at most.")
+    return links
 
 
 def is_dataset(item: Any) -> bool:

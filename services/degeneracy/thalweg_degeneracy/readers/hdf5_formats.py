@@ -14,12 +14,18 @@ from thalweg_degeneracy.readers.runs import choose
 from thalweg_degeneracy.readers.variables import NAME_KEYS, from_named_arrays, from_variables, from_walkers, strings
 from thalweg_degeneracy.samples import Draws
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
+from thalweg_degeneracy.samples.record import listed
 from thalweg_service.errors import InvalidInputError
 
 if TYPE_CHECKING:
     import h5py
 
 FEWEST_EMCEE_STEPS = 10
+_NO_POSTERIOR = re.compile(
+    r"(^|/)priors?(/|$) | (^|/|_)prior(_samples)?$ | injection"
+    r"| nested_samples | predictive | sample_stats | (observed|constant)_data",
+    re.VERBOSE,
+)
 
 
 def read(file: File, options: ReadOptions) -> Draws:
@@ -94,14 +100,7 @@ def _pycbc(root: "h5py.File") -> Draws:
 
 
 def _plain(items: dict[str, "h5py.HLObject"], options: ReadOptions) -> Draws:
-    tables = [name for name, item in items.items() if _holds_draws(item)]
-    if not tables:
-        raise InvalidInputError(f"found no table of {MIN_EFFECTIVE_SAMPLES} rows or more.")
-    if not (options.run and any(options.run in name for name in tables)):
-        tables = [name for name in tables if not re.search("(^|[/_])prior|injection|nested", name)] or tables
-        for hint in ("posterior", "samples|chain|draws"):
-            tables = [name for name in tables if re.search(hint, name, re.IGNORECASE)] or tables
-    name = _one_of(tables, options)
+    name = _posterior_among([name for name, item in items.items() if _holds_draws(item)], options)
     item = items[name]
     if "pandas_type" in item.attrs or "pandas_type" in item.parent.attrs:
         return _pandas(item)
@@ -115,6 +114,18 @@ def _plain(items: dict[str, "h5py.HLObject"], options: ReadOptions) -> Draws:
         arrays = names | arrays
     draws = from_named_arrays(arrays, "LALInference" if "lalinference" in name else "HDF5", options)
     return draws.noting(f"Read the table {name}.") if len(items) > len(sets) + 1 else draws
+
+
+def _posterior_among(tables: list[str], options: ReadOptions) -> str:
+    if options.run in tables:
+        return str(options.run)
+    likely = [name for name in tables if not _NO_POSTERIOR.search(name)]
+    if not likely:
+        others = f", only {listed(tables)}. Set run to read one" if tables else ""
+        raise InvalidInputError(f"found no posterior of {MIN_EFFECTIVE_SAMPLES} rows or more{others}.")
+    for hint in (re.escape(options.run or ""), "posterior", "samples|chain|draws"):
+        likely = [name for name in likely if re.search(hint, name, re.IGNORECASE)] or likely
+    return _one_of(likely, options)
 
 
 def _holds_draws(item: "h5py.HLObject") -> bool:

@@ -74,7 +74,7 @@ def _array(name: str, value: Any) -> np.ndarray:
         value = [value[key] for key in sorted(value, key=int)]
     if not isinstance(value, list):
         return np.array("")
-    first = value
+    first: Any = value
     while isinstance(first, list):
         first = next((item for item in first if item is not None), 0.0)
     if isinstance(first, dict):

@@ -32,7 +32,7 @@ def read_npz(file: File, options: ReadOptions) -> Draws:
                 shape, _, dtype = header(stream)
                 if dtype.hasobject:
                     raise InvalidInputError(f"{name} holds pickled objects, which are never opened.")
-                if np.prod(shape, dtype=float) * dtype.itemsize > member.file_size:
+                if np.prod(shape, dtype=float) * max(1, dtype.itemsize) > member.file_size:
                     raise InvalidInputError(f"{name} is cut short.")
                 stream.seek(0)
                 arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)

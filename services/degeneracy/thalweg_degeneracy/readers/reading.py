@@ -98,7 +98,9 @@ def _joined(parts: Mapping[str, Draws]) -> Draws:
         return first
     for name, part in others:
         if odd := sorted(set(part.names) ^ set(first.names)) or ["weights"] * _one_is_weighted(part, first):
-            raise InvalidInputError(f"{first_name} and {name} are not chains of one run: one lacks {listed(odd)}.")
+            raise InvalidInputError(
+                f"{first_name} and {name} are not chains of one run: one lacks {listed(odd)}. Set run to choose."
+            )
     values = np.empty((sum(len(part.values) for part in parts.values()), len(first.names)), order="F")
     np.concatenate([_in_order(part, first.names) for part in parts.values()], out=values)
     posteriors = [part.log_posterior for part in parts.values() if part.log_posterior is not None]
@@ -123,16 +125,15 @@ def _in_order(part: Draws, names: tuple[str, ...]) -> np.ndarray:
 
 
 def _check_one_run(samples: Samples, rows: Mapping[str, int]) -> None:
-    """Files with unrelated names count as chains of one run only if they agree."""
-    if len({re.sub(r"\d+", "", name) for name in rows}) == 1:
+    """Files that are not numbered parts of one name count as one run only if they are Markov chains that agree."""
+    if len({re.sub(r"(?<=[._-])\d+(?=\.)|(?<=chain)\d+|^\d+", "", name) for name in rows}) == 1:
         return
     chosen = samples.select()
-    lengths = samples.chain_lengths or tuple(rows.values())
     if (
-        sum(lengths) == len(samples.values)
-        and r_hat(chosen.values, chosen.weights, lengths).max() > MOST_R_HAT_OF_ONE_RUN
+        not chosen.chain_lengths
+        or r_hat(chosen.values, chosen.weights, chosen.chain_lengths).max() > MOST_R_HAT_OF_ONE_RUN
     ):
         raise InvalidInputError(
-            f"{listed(list(rows))} disagree, so they seem to be different runs. "
-            "Upload one, or number them (run_1, run_2, ...) if they are chains of one run."
+            f"{listed(list(rows))} seem to be different runs. "
+            "Set run to one of them, or number them (run_1, run_2, ...) if they are parts of one."
         )

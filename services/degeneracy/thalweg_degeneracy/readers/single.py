@@ -45,10 +45,8 @@ def _kind(file: File) -> str:
     head = file.head(2**16)
     if kind := next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None):
         return kind
-    if head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[") and file.suffix not in (
-        *_TABLE_SUFFIXES,
-        ".ini",
-    ):
+    opens_as_json = head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"["))
+    if file.suffix == ".json" or (opens_as_json and file.suffix not in (*_TABLE_SUFFIXES, ".ini")):
         return "bilby" if b'"log_evidence' in head else "JSON"
     if b"\n#sampler=" in head:
         return "CosmoSIS"

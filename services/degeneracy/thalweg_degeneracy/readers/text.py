@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.unnamed import as_weight_and_misfit, starts_with_weights
+from thalweg_degeneracy.readers.unnamed import TOOK_TWO_COLUMNS, as_weight_and_misfit, is_getdist_chain
 from thalweg_degeneracy.samples import Draws, Parameter
 from thalweg_degeneracy.samples.limits import check_size
 from thalweg_degeneracy.samples.record import listed
@@ -31,20 +31,20 @@ def as_draws(table: TextTable, format_name: str) -> Draws:
 
 
 def read(table: TextTable, options: ReadOptions) -> Draws:
-    width = table.values.shape[1]
-    if options.param_names and len(table.header) != width:
+    if options.param_names and len(table.header) != table.values.shape[1]:
         table = replace(table, header=())
     draws = as_draws(table, "text table")
-    if draws.parameters or options.weight_column or options.log_weight_column:
-        return replace(draws, format="LALInference") if {"logl", "logprior"} <= set(draws.names) else draws
-    if options.param_names:
-        is_chain = len(options.param_names) == width - 2
-    else:
-        is_chain = table.name.endswith(".txt") and starts_with_weights(draws.values)
-    if not is_chain:
+    if {"logl", "logprior"} <= set(draws.names):
+        return replace(draws, format="LALInference")
+    if (
+        draws.parameters
+        or options.weight_column
+        or options.log_weight_column
+        or options.param_names
+        or not is_getdist_chain(table.name, draws.values)
+    ):
         return draws
-    note = "Took the first two columns for the weight and −log likelihood, as GetDist and MultiNest write them."
-    return replace(as_weight_and_misfit(draws), format="GetDist or MultiNest, without names").noting(note)
+    return replace(as_weight_and_misfit(draws), format="GetDist or MultiNest, without names").noting(TOOK_TWO_COLUMNS)
 
 
 def _as_typed(name: str) -> str:

@@ -1,5 +1,6 @@
 """Whether a table with no names has a column of weights. Where its numbers cannot settle that, the user must."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from thalweg_degeneracy.samples.record import Floats
 from thalweg_service.errors import InvalidInputError
 
 ROWS_TO_STUDY = 2000
+TOOK_TWO_COLUMNS = "Took the first two columns for the weight and −log likelihood, as GetDist and MultiNest write them."
 
 
 def with_guessed_weights(draws: Draws) -> Draws:
@@ -16,9 +18,13 @@ def with_guessed_weights(draws: Draws) -> Draws:
     if values.shape[1] < 3 or len(values) < 20:
         return draws
     first, last = values[:, 0], values[:, -1]
-    likelihood_second = values.shape[1] > 3 and first.min() >= 0 and _second_is_misfit(values)
-    if likelihood_second and (_is_normalised(first) or _is_count(first) or _is_lopsided(first)):
-        return as_weight_and_misfit(draws).noting("Took the first two columns for the weight and −log likelihood.")
+    if _second_is_misfit(values):
+        if _is_normalised(first) or _is_count(first) or _spans_decades(first):
+            return as_weight_and_misfit(draws).noting(TOOK_TWO_COLUMNS)
+        raise InvalidInputError(
+            "the columns have no names, and the first two could hold a weight and a likelihood. "
+            "Set param_names to name the others if they do, or weight_column to none."
+        )
     for i, column, place in ((0, first, "first"), (values.shape[1] - 1, last, "last")):
         if _is_normalised(column):
             note = f"Took the {place} column for the weights, as it sums to 1."
@@ -31,9 +37,12 @@ def with_guessed_weights(draws: Draws) -> Draws:
     return draws.noting("Found no column of weights, so the rows count equally.")
 
 
-def starts_with_weights(values: Floats) -> bool:
-    """For a file that is named as GetDist and MultiNest name theirs."""
-    return values.shape[1] > 3 and (_is_normalised(values[:, 0]) or _is_count(values[:, 0]))
+def is_getdist_chain(name: str, values: Floats) -> bool:
+    """A file that is named as GetDist and MultiNest name theirs needs less evidence."""
+    if not name.endswith(".txt") or values.shape[1] < 4 or len(values) == 0:
+        return False
+    numbered = re.search(r"[._]\d+\.txt$", name) is not None
+    return _is_normalised(values[:, 0]) or _is_count(values[:, 0]) or (numbered and _second_is_misfit(values))
 
 
 def as_weight_and_misfit(draws: Draws) -> Draws:
@@ -48,13 +57,11 @@ def _is_normalised(column: Floats) -> bool:
 
 
 def _is_count(column: Floats) -> bool:
-    """How long a chain stayed at each point: whole numbers from 1, of which the small ones are the commonest."""
-    whole = column.min() == 1 and np.all(column == np.round(column))
-    return bool(whole and np.mean(column == 1) >= 0.02 and not np.all(np.diff(column) > 0))
-
-
-def _is_lopsided(column: Floats) -> bool:
-    return bool(np.median(column) < 0.8 * column.mean())
+    """How long a chain stayed at each point: whole numbers from 1, which unlike chain or row numbers have no order."""
+    if column.min() != 1 or np.any(column != np.round(column)) or np.mean(column == 1) < 0.02:
+        return False
+    steps = np.diff(column)
+    return bool(np.ptp(column) == 0 or not (np.all(steps >= 0) or np.mean(steps == 1) > 0.6))
 
 
 def _spans_decades(column: Floats) -> bool:
@@ -63,8 +70,14 @@ def _spans_decades(column: Floats) -> bool:
 
 def _second_is_misfit(values: Floats) -> bool:
     """Minus a log-likelihood grows with the distance of the other columns from their middle."""
+    if values.shape[1] < 4 or not values[:, 0].min() >= 0:
+        return False
     rows = values[:: len(values) // ROWS_TO_STUDY + 1, :100]
     ranks = np.argsort(np.argsort(rows, axis=0, kind="stable"), axis=0)[:, 1:] / len(rows) - 0.5
     misfit, others = ranks[:, 0], ranks[:, 1:]
     distance = np.sum(others @ np.linalg.pinv(others.T @ others, rcond=1e-4) * others, axis=1)
-    return bool(distance.std() > 0 and np.corrcoef(misfit, distance)[0, 1] > 0.1 + 3 / np.sqrt(len(rows)))
+    return bool(
+        distance.std() > 0
+        and np.ptp(rows[:, 1]) > 0
+        and np.corrcoef(misfit, distance)[0, 1] > 0.1 + 3 / np.sqrt(len(rows))
+    )

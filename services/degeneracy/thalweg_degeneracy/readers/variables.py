@@ -78,7 +78,7 @@ def from_variables(arrays: Arrays, format_name: str, leading: tuple[int, ...] | 
     leading = leading or (_common_length(real),)
     kept = {name: array for name, array in real.items() if array.shape[: len(leading)] == leading}
     rows, width = math.prod(leading), sum(math.prod(array.shape[len(leading) :]) for array in kept.values())
-    check_size(rows, width)
+    check_size(rows, width, math.prod(leading[:-1]))
     values = np.empty((rows, width), order="F")
     names: list[str] = []
     for name, array in kept.items():
@@ -96,7 +96,7 @@ def from_array(array: np.ndarray, format_name: str, options: ReadOptions, names:
     """A table with named fields, a matrix, or walkers with the parameters along the last axis."""
     if array.dtype.names:
         return from_variables({name: array[name] for name in array.dtype.names}, format_name, _leading(array.shape))
-    if not is_real(array) or array.ndim not in (2, 3):
+    if not is_real(array) or array.ndim not in (2, 3) or array.size == 0:
         raise InvalidInputError(f"samples need 2 or 3 axes of real numbers, not shape {array.shape} of {array.dtype}.")
     parameters = tuple(map(Parameter.named, names))
     if array.ndim == 3:
@@ -115,7 +115,7 @@ def from_array(array: np.ndarray, format_name: str, options: ReadOptions, names:
 def from_walkers(array: np.ndarray, format_name: str) -> Draws:
     """The axes are walkers, steps and parameters."""
     walkers, steps, width = array.shape
-    check_size(walkers * steps, width)
+    check_size(walkers * steps, width, walkers)
     values = np.ascontiguousarray(array.transpose(2, 0, 1), dtype=float).reshape(width, -1).T
     return Draws(values, (), format_name, np.ones(len(values)), (steps,) * walkers, Order.MARKOV)
 
@@ -147,7 +147,7 @@ def _steps_come_first(array: np.ndarray) -> bool:
         down, across = (np.abs(np.diff(part, axis=axis)).mean(axis=(0, 1)) for axis in (0, 1))
         if (down < 0.8 * across).any() != (across < 0.8 * down).any():
             return bool((down < 0.8 * across).any())
-    return array.shape[0] > array.shape[1]
+    return bool(array.shape[0] > array.shape[1])
 
 
 def _from_matrix_and_companions(arrays: Arrays, key: str, format_name: str, options: ReadOptions) -> Draws:

@@ -12,8 +12,9 @@ _LOG_LIKELIHOOD = re.compile(r"like|logl|lnl|(log|ln)_?lik(e|elihood)?", re.IGNO
 _OTHERS = re.compile(
     rf"""
     .+__ | (.+--)?(.*_)?chi_?(2|sq|squared?)(_.*)? | .+--.+_like | likelihoods--.+
-    | {_LOG}(prior|post(erior)?|prob(ability)?|lik(e|elihood)?)([_\[].*)? | lprior
-    | prior | posterior | likelihood | (old_)?(log_)?(weights?|post|like) | logl_birth | n_?live
+    | {_LOG}(prior|post(erior)?|prob(ability)?|lik(e|elihood)?)([_.\[].*)? | lprior
+    | (minus|neg|-|m)2?[_*]?(log|ln)_?\(?(l|lkl|like|p|post)\)?
+    | prior | posterior | likelihood | (old_|log_)+(weights?|post|like) | logl_birth | n_?live
     | (delta|null)logl\w* | logl[hlvk]1 | log_?(z|wt|vol)_?err
     | chain(_?id)? | walker | draw | iter(ation)? | cycle | \.(chain|draw|iteration) | unnamed:\ \d+
     """,

@@ -1,114 +1,134 @@
 """Where each Markov chain has forgotten its start. A chain that starts among typical rows loses none."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thalweg_degeneracy.samples.record import Draws, Floats, Order
+
+Rows = NDArray[np.intp]
+OfRows = Callable[[Rows], Floats]
 
 REFERENCE_ROWS = 2000
 MOST_COLUMNS = 60
 FEWEST_WALKERS = 6
-# In steps from the median to the upper quartile. Of draws from a Gaussian, at most about one in 400 lies this far out.
+FIRST_ROWS = 10
+# In steps from the median to the upper quartile. Of draws from a Gaussian, about one in a thousand lies this far out.
 FAR = 9
+
+
+@dataclass(frozen=True)
+class _Misfit:
+    """A measure of how untypical rows are, counted from its median."""
+
+    measure: OfRows
+    median: float
+    far: float
+
+    @classmethod
+    def of(cls, measure: OfRows, typical: Rows) -> "_Misfit":
+        median, quartile = np.quantile(measure(typical), [0.5, 0.75])
+        return cls(measure, median, FAR * (quartile - median))
+
+    def approach(self, rows: Rows) -> Floats:
+        """The misfit until it first reaches the median. Empty unless the first row is far out."""
+        if not self.measure(rows[:1])[0] - self.median > self.far > 0:
+            return np.empty(0)
+        pieces: list[Floats] = []
+        for start in range(0, len(rows), REFERENCE_ROWS):
+            piece = self.measure(rows[start : start + REFERENCE_ROWS]) - self.median
+            if (reached := piece <= 0).any():
+                return np.concatenate([*pieces, piece[: reached.argmax()]])
+            pieces.append(piece)
+        return np.concatenate(pieces)
 
 
 def burn_in_rows(draws: Draws) -> list[int]:
     """How many rows to cut from each chain.
 
-    Two measures of misfit are followed: minus the log posterior, and the Mahalanobis distance from the chains' last
-    thirds. A chain that starts far out by either has arrived when it first reaches that measure's median.
+    Two misfits are followed: minus the log posterior, and the Mahalanobis distance from the chains' last thirds.
+    A chain that starts far out by either has arrived when it first reaches that misfit's median.
     """
-    chains = draws.chains
-    late = np.concatenate([np.arange(chain.stop - (chain.stop - chain.start) // 3, chain.stop) for chain in chains])
-    late = late[draws.row_weights[late] > 0]
+    chains, weights = [np.arange(chain.start, chain.stop) for chain in draws.chains], draws.row_weights
+    late = np.concatenate([rows[len(rows) - len(rows) // 3 :] for rows in chains])
+    late = late[weights[late] > 0]
     late = late[:: len(late) // REFERENCE_ROWS + 1]
-    columns = _columns_to_follow(draws, late)
-    if len(late) < 20 or not columns:
+    if len(late) < 20 or not len(columns := _columns_to_follow(draws, late)):
         return [0] * len(chains)
-    arrivals = [_arrivals(_distance(draws.values, columns, late), chains, late, must_descend=True)]
+    offsets = _whitened(draws.values, columns, late)
+    distance = _Misfit.of(lambda rows: np.square(offsets(rows)).sum(axis=1), late)
+    misfits = [(distance, False)]
     if (log_posterior := draws.log_posterior) is not None and np.isfinite(log_posterior[late]).all():
-        # Rows in an unknown order may be one mode after another, so a low start alone proves nothing.
-        arrivals.append(_arrivals(lambda rows: -log_posterior[rows], chains, late, draws.order is not Order.MARKOV))
-    lengths = np.array([chain.stop - chain.start for chain in chains])
-    arrival = np.maximum(np.max(arrivals, axis=0), _steps_to_spread(draws, columns))
-    # The first touch of the median comes a little early, so as much again goes, if the chain can spare it.
-    cuts: list[int] = (arrival + np.minimum(arrival, (lengths - arrival) // 4)).tolist()
+        misfits.append((_Misfit.of(lambda rows: -log_posterior[rows], late), draws.order is Order.MARKOV))
+    spreading, negligible = _steps_to_spread(draws, columns), 0.01 * weights.mean()
+    cuts = []
+    for rows in chains:
+        # A start that has next to no weight, as in nested sampling, does no harm.
+        counts = weights[rows[:FIRST_ROWS]].max(initial=0) > negligible
+        arrival = max(spreading, *(_arrival(*misfit, offsets, rows) if counts else 0 for misfit in misfits))
+        # The first touch of the median comes a little early, so as much again goes, if the chain can spare it.
+        cuts.append(arrival + min(arrival, (len(rows) - arrival) // 4))
     return cuts
 
 
-def _columns_to_follow(draws: Draws, late: np.ndarray) -> list[int]:
-    sampled = [i for i, parameter in enumerate(draws.parameters) if not (parameter.bookkeeping or parameter.derived)]
-    usable = (i for i in sampled if len(late) and _is_tame(draws.values[late, i]))
-    return [i for i, _ in zip(usable, range(MOST_COLUMNS), strict=False)]
+def _columns_to_follow(draws: Draws, late: Rows) -> Rows:
+    sampled = (i for i, parameter in enumerate(draws.parameters) if not (parameter.bookkeeping or parameter.derived))
+    return np.fromiter(islice((i for i in sampled if _is_tame(draws.values[late, i])), MOST_COLUMNS), np.intp)
 
 
 def _is_tame(column: Floats) -> bool:
     return bool(np.abs(column).max() < 1e150 and column.std() > 0)
 
 
-def _distance(values: Floats, columns: list[int], late: np.ndarray) -> Callable[[np.ndarray], Floats]:
-    reference = values[np.ix_(late, columns)]
+def _whitened(values: Floats, columns: Rows, late: Rows) -> OfRows:
+    reference = values[late[:, None], columns]
     centre, scale = reference.mean(axis=0), reference.std(axis=0)
     standard = (reference - centre) / scale
     variances, directions = np.linalg.eigh(standard.T @ standard / len(late))
     whitening = directions / np.sqrt(np.maximum(variances, 1e-6))
 
-    def squared_distance(rows: np.ndarray) -> Floats:
-        offsets = np.nan_to_num(np.clip(values[np.ix_(rows, columns)] - centre, -1e9 * scale, 1e9 * scale))
-        return np.asarray(np.square(offsets / scale @ whitening).sum(axis=1))
+    def offsets(rows: Rows) -> Floats:
+        raw = np.nan_to_num(np.clip(values[rows[:, None], columns] - centre, -1e9 * scale, 1e9 * scale))
+        return np.asarray(raw / scale @ whitening)
 
-    return squared_distance
-
-
-def _arrivals(
-    misfit: Callable[[np.ndarray], Floats], chains: list[slice], late: np.ndarray, must_descend: bool
-) -> list[int]:
-    median, quartile = np.quantile(misfit(late), [0.5, 0.75])
-    far = median + FAR * (quartile - median)
-    arrivals = []
-    for chain in chains:
-        rows = np.arange(chain.start, chain.stop)
-        if len(rows) == 0 or far == median or not misfit(rows[:1])[0] > far:
-            arrivals.append(0)
-            continue
-        trace = _until(misfit, rows, median)
-        if len(trace) == len(rows):
-            # It never arrives: either it is stuck, or it explores a mode of its own.
-            stuck = not must_descend and len(rows) > 20 and trace.min() > 2 * far - median
-            arrivals.append(len(rows) if stuck else int(np.argmax(trace < far)) * _descends(trace))
-        else:
-            arrivals.append(len(trace) if not must_descend or _descends(trace) else 0)
-    return arrivals
+    return offsets
 
 
-def _until(misfit: Callable[[np.ndarray], Floats], rows: np.ndarray, level: float) -> Floats:
-    """The misfit of the rows before the first that is at or below the level."""
-    pieces = []
-    for start in range(0, len(rows), REFERENCE_ROWS):
-        piece = misfit(rows[start : start + REFERENCE_ROWS])
-        if (reached := piece <= level).any():
-            return np.concatenate([*pieces, piece[: reached.argmax()]])
-        pieces.append(piece)
-    return np.concatenate(pieces)
+def _arrival(misfit: _Misfit, conclusive: bool, offsets: OfRows, rows: Rows) -> int:
+    """Unless a far start is conclusive, the rows must also be seen to walk in from it."""
+    approach = misfit.approach(rows)
+    if len(approach) == 0 or not (conclusive or (_descends(approach) and _walks(offsets(rows[:FIRST_ROWS])))):
+        return 0
+    if len(approach) < len(rows):
+        return len(approach)
+    # It never arrives: either it is stuck, or it explores a mode of its own.
+    stuck = conclusive and len(rows) > 20 and approach.min() > 2 * misfit.far
+    return len(rows) if stuck else int(np.argmax(approach < misfit.far))
 
 
-def _descends(trace: Floats) -> bool:
-    """Whether the trace falls steadily, as neither a lone outlier nor a block of draws from another mode does."""
-    if len(trace) < 6:
-        return False
-    early, later = trace[: max(3, len(trace) // 10)], trace[len(trace) // 2 :]
-    return bool(np.quantile(early, 0.25) > np.quantile(later, 0.9) and np.median(early) > np.median(later) + 10)
+def _descends(approach: Floats) -> bool:
+    """Neither a lone outlier nor a block of draws from another mode falls steadily."""
+    few = max(3, len(approach) // 10)
+    return len(approach) >= 2 * few and bool(np.quantile(approach[:few], 0.25) > 4 * np.median(approach[-few:]) + 10)
 
 
-def _steps_to_spread(draws: Draws, columns: list[int]) -> int:
+def _walks(offsets: Floats) -> bool:
+    """A chain comes in from one side. Independent draws sorted by likelihood close in from all sides."""
+    return bool(np.square(offsets.mean(axis=0)).sum() > 0.65 * np.square(np.linalg.norm(offsets, axis=1).mean()))
+
+
+def _steps_to_spread(draws: Draws, columns: Rows) -> int:
     """Walkers often start in a tiny ball, which takes time to grow as wide as the posterior."""
     walkers = len(draws.chain_lengths)
-    if walkers < FEWEST_WALKERS or len(set(draws.chain_lengths)) > 1:
+    if walkers < FEWEST_WALKERS or max(draws.chain_lengths) - min(draws.chain_lengths) > 1:
         return 0
+    rows = np.add.outer([chain.start for chain in draws.chains], np.arange(min(draws.chain_lengths)))
     steps = [0]
     for i in columns:
-        spread = np.clip(draws.values[:, i], -1e150, 1e150).reshape(walkers, -1).std(axis=0)
+        spread = np.clip(draws.values[:, i][rows], -1e150, 1e150).std(axis=0)
         final = np.median(spread[-len(spread) // 3 :])
         if spread[0] < 0.1 * final:
             steps.append(int(np.argmax(spread >= 0.9 * final)))

@@ -14,6 +14,7 @@ from thalweg_service.errors import InvalidInputError
 
 # A column that lacks more of the weight than this is dropped itself, since dropping its rows would bias the others.
 MOST_MISSING_WEIGHT = 0.05
+A_FEW_CELLS = 10
 
 
 def validated(draws: Draws) -> Draws:
@@ -24,7 +25,7 @@ def validated(draws: Draws) -> Draws:
         replace(parameter, bookkeeping=parameter.bookkeeping or is_bookkeeping(parameter.name, column))
         for parameter, column in zip(draws.parameters, draws.values.T, strict=True)
     )
-    return replace(draws, parameters=parameters, weights=_checked_weights(draws))
+    return replace(draws, parameters=parameters, weights=_in_range(draws.row_weights))
 
 
 def clean(draws: Draws, wanted: Mask) -> Samples:
@@ -50,7 +51,7 @@ def _check_shape(draws: Draws) -> None:
     if draws.values.ndim != 2:
         raise InvalidInputError(f"Samples need a row each and a column a parameter, not shape {draws.values.shape}.")
     rows, columns = draws.values.shape
-    check_size(rows, columns)
+    check_size(rows, columns, len(draws.chain_lengths))
     if len(draws.parameters) != columns:
         raise InvalidInputError(f"There are {len(draws.parameters)} names for {columns} columns.")
     if draws.weights is not None and draws.weights.shape != (rows,):
@@ -65,19 +66,19 @@ def _check_names(names: Sequence[str]) -> None:
             raise InvalidInputError(f"The name of column {number} must be 1 to {MAX_NAME_LENGTH} printable characters.")
 
 
-def _checked_weights(draws: Draws) -> Floats:
-    if draws.weights is None:
-        return np.ones(len(draws.values))
-    unusable = ~np.isfinite(draws.weights) | (draws.weights < 0)
+def check_weights(weights: Floats) -> None:
+    unusable = ~np.isfinite(weights) | (weights < 0)
     if unusable.any():
         row = int(unusable.argmax())
-        raise InvalidInputError(
-            f"Row {row + 1} has weight {draws.weights[row]}. Weights must be finite, and 0 or more."
-        )
-    largest = draws.weights.max()
-    if largest == 0:
+        raise InvalidInputError(f"Row {row + 1} has weight {weights[row]}. Weights must be finite, and 0 or more.")
+
+
+def _in_range(weights: Floats) -> Floats:
+    """Counts stay counts, but weights whose squares could overflow or vanish are scaled."""
+    check_weights(weights)
+    if (largest := weights.max()) == 0:
         raise InvalidInputError("Every weight is zero.")
-    return draws.weights if 1e-30 < largest < 1e30 else draws.weights / largest
+    return weights if 1e-30 < largest < 1e30 else weights / largest
 
 
 def _without_gaps(
@@ -90,7 +91,7 @@ def _without_gaps(
         gaps = rows & ~np.isfinite(values[:, i])
         if not gaps.any():
             columns.append(i)
-        elif parameter.bookkeeping or weights.sum(where=gaps) > tolerated:
+        elif parameter.bookkeeping or (np.count_nonzero(gaps) > A_FEW_CELLS and weights.sum(where=gaps) > tolerated):
             dropped.append(parameter.name)
         else:
             columns.append(i)

@@ -26,7 +26,7 @@ def effective_sizes(values: Floats, weights: Floats, chain_lengths: Sequence[int
     if not chain_lengths:
         return np.full(len(columns), independent)
     shares = weights / weights.sum()
-    block = -(-len(values) // LONGEST_SERIES)
+    block = -(-max(chain_lengths) * len(chain_lengths) // LONGEST_SERIES)
     block_starts = [np.arange(chain.start, chain.stop, block) for chain in chain_slices(chain_lengths)]
     starts, blocks_per_chain = np.concatenate(block_starts), np.array([len(each) for each in block_starts])
     sizes = np.full(len(columns), independent)

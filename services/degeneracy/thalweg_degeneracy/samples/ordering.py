@@ -64,4 +64,6 @@ def _count_walkers(draws: Draws) -> int:
         return 1
     correlations = lagged_products(series)[: series.shape[1] // 8] / series.size
     peaks = correlations[2:-1] - np.maximum(correlations[1:-2], correlations[3:])
-    return int(peaks.argmax()) + 2 if peaks.max() > 0.15 + 5 / np.sqrt(series.shape[1]) else 1
+    lag = int(peaks.argmax()) + 2
+    # A peak at 2 is a chain that overshoots at each step, as Hamiltonian samplers may.
+    return lag if lag > 2 and peaks.max() > 0.15 + 5 / np.sqrt(series.shape[1]) else 1

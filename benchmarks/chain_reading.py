@@ -1,0 +1,81 @@
+"""Reading a text chain, against GetDist's loadMCSamples without its cache.
+
+Each reading runs in a new process, after its imports. The best of three is reported.
+"""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import print_table
+
+COLUMNS = 40
+ROWS_IN_200_MB = 300_000
+
+
+def write_chain(root, rows, files=4):
+    """As CosmoMC writes it: 16 characters a number."""
+    rng = np.random.default_rng(0)
+    root.with_suffix(".paramnames").write_text("".join(f"x{i}\tx_{{{i}}}\n" for i in range(COLUMNS)))
+    for number in range(1, files + 1):
+        values = rng.normal(size=(rows // files, COLUMNS))
+        table = np.column_stack([rng.geometric(0.3, len(values)), (values**2).sum(axis=1) / 2, values])
+        np.savetxt(f"{root}_{number}.txt", table, fmt="%16.7E", delimiter="")
+
+
+def with_thalweg():
+    import thalweg_service.tables.blocks  # noqa: F401
+    from thalweg_degeneracy.readers import read
+
+    return lambda root: read([root]).samples.values
+
+
+def with_getdist():
+    from getdist import chains, loadMCSamples
+
+    chains.print_load_details = False
+    return lambda root: loadMCSamples(str(root), no_cache=True).samples
+
+
+def measure(reader, root):
+    read = reader()
+    memory, cpu, wall = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time(), time.perf_counter()
+    values = read(root)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    growth = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory)
+    return wall, cpu, growth / values.nbytes, np.abs(values).sum()
+
+
+def best_of_three(reader, root):
+    # A fork server's children do not inherit this process's peak memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
+        return np.min([pool.submit(measure, reader, root).result() for _ in range(3)], axis=0)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small"), Path(folder, "large")
+        write_chain(small, ROWS_IN_200_MB // 10)
+        write_chain(large, ROWS_IN_200_MB)
+        megabytes = sum(path.stat().st_size for path in Path(folder).glob("large_*")) / 1e6
+        tenth = best_of_three(with_thalweg, small)
+        ours, theirs = best_of_three(with_thalweg, large), best_of_three(with_getdist, large)
+    assert np.isclose(ours[3], theirs[3], rtol=1e-12), "the two readers disagree"
+    print_table(
+        [f"{megabytes:.0f} MB CosmoMC chain", "thalweg", "GetDist", "Ratio", "Target"],
+        [
+            ["Seconds", f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{theirs[0] / ours[0]:.1f}", "at least 2"],
+            ["CPU seconds", f"{ours[1]:.2f}", f"{theirs[1]:.2f}", f"{theirs[1] / ours[1]:.1f}", ""],
+            ["Peak memory over the array's", f"{ours[2]:.1f}", f"{theirs[2]:.1f}", "", "at most 3"],
+            ["Time over that of a tenth of the rows", f"{ours[0] / tenth[0]:.1f}", "", "", "about 10 at most"],
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()
