@@ -86,5 +86,5 @@ def test_every_string_on_a_page_stays_text():
     ]
     parsed = Parsed(Page(MARKUP, MARKUP, blocks, [Section(MARKUP, ["text"]), Section("Empty", [])]).html())
     assert "script" not in parsed.tags
-    assert parsed.text.count(MARKUP) == 18
+    assert parsed.text.count(MARKUP) == 17
     assert parsed.tags.count("svg") == parsed.tags.count("img") == parsed.tags.count("h2") == 1

@@ -56,11 +56,12 @@ class Combination:
 
 def combinations(result: Result, samples: Samples) -> list[Combination]:
     """One for each relation: degeneracy_1, degeneracy_2, ..., definition_1, ..."""
-    labels = {parameter.name: latex_label(parameter) for parameter in samples.parameters}
+    searched = [parameter for parameter in samples.parameters if parameter.name in result.param_names]
+    labels = {parameter.name: latex_label(parameter, searched) for parameter in searched}
     counts, named = Counter[str](), []
     for relation in result.relations:
         counts[relation.kind] += 1
-        name = _unused(f"{relation.kind}_{counts[relation.kind]}", labels)
+        name = _unused(f"{relation.kind}_{counts[relation.kind]}", samples.names)
         named.append(Combination(name, relation, [labels[each] for each in relation.parameters]))
     return named
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from thalweg_degeneracy.labels import latex_label
+from thalweg_degeneracy.labels import latex_symbol, short_name
 from thalweg_degeneracy.report.scale import Scale
 from thalweg_degeneracy.result import Result
-from thalweg_degeneracy.samples.record import Floats, Samples
+from thalweg_degeneracy.samples.record import Floats, Parameter, Samples
 from thalweg_degeneracy.table import Indices
-from thalweg_service.reporting.labels import label, plain
+from thalweg_service.reporting.labels import label
 
 ROWS = 20_000
 DOTS = 1200
@@ -29,13 +29,8 @@ class Cloud:
         return columns if mode is None else columns[:, self._modes == mode]
 
     def title(self, name: str) -> str:
-        """A long name such as section--omega_m loses its section, unless that is what tells it from another."""
-        parameter = self.samples.parameters[self.samples.names.index(name)]
-        ending = name.rpartition("--")[2]
-        is_clear = ending and sum(other.rpartition("--")[2] == ending for other in self.samples.names) == 1
-        short = ending if is_clear else name
-        latex = latex_label(parameter)
-        return label(latex, short) if latex in (parameter.label, name) else plain(short)
+        parameter, among = self._searched[name], list(self._searched.values())
+        return label(latex_symbol(parameter, among), short_name(parameter, among))
 
     def scales(self, names: Sequence[str], columns: Floats) -> list[Scale]:
         return [Scale.around(values, self.title(name)) for name, values in zip(names, columns, strict=True)]
@@ -50,6 +45,10 @@ class Cloud:
     def information(self, names: Sequence[str]) -> Floats:
         indices = [self.result.param_names.index(name) for name in names]
         return np.array(self.result.mutual_information)[np.ix_(indices, indices)]
+
+    @cached_property
+    def _searched(self) -> dict[str, Parameter]:
+        return {each.name: each for each in self.samples.parameters if each.name in self.result.param_names}
 
     @cached_property
     def _rows(self) -> Indices:

@@ -24,10 +24,11 @@ NOTHING_FOUND = (
 def report_html(result: Result, samples: Samples, title: str = "Degeneracies of a posterior") -> str:
     """One file that works offline."""
     cloud = Cloud(result, samples)
-    detailed = combinations(result, samples)[: min(len(result.degeneracies), MOST_IN_DETAIL)]
+    named = combinations(result, samples)
+    detailed = named[: min(len(result.degeneracies), MOST_IN_DETAIL)]
     size = f"{len(result.param_names)} parameters, {result.n_samples:,} rows, {result.effective_samples:,.0f} effective"
     sections = [
-        Section("The posterior", [corner_plot(cloud)]),
+        Section("The posterior", [corner_plot(cloud), *_symbols(named)]),
         *(Section(f"Degeneracy {i + 1}", list(_details(cloud, i, each))) for i, each in enumerate(detailed)),
         Section("Definitions", list(_definitions(result.definitions))),
         Section("Mutual information", list(_screening(cloud))),
@@ -64,6 +65,13 @@ def _facts(relation: Relation) -> Iterator[tuple[str, str]]:
     yield f"{relation.stability:.0%}", "of resamplings give this form"
     if relation.mode is not None:
         yield f"Mode {relation.mode + 1}", "only"
+
+
+def _symbols(named: Sequence[Combination]) -> Iterator[Block]:
+    shown = named[: MOST_IN_DETAIL + MOST_TYPESET]
+    labels = {name: latex for each in shown for name, latex in zip(each.relation.parameters, each.labels, strict=True)}
+    if rows := [(Math(latex, name), name) for name, latex in labels.items() if latex != name]:
+        yield Folded("Which column each symbol stands for", [Table(["Symbol", "Column"], rows)])
 
 
 def _details(cloud: Cloud, index: int, combination: Combination) -> Iterator[Block]:

@@ -13,6 +13,8 @@ from thalweg_degeneracy.samples.record import Floats
 TAIL = 0.001
 MARGIN = 0.07
 MOST_DIGITS = 6
+SHORTEST_GAP, DIGIT_GAP = 0.2, 0.07
+"""Inches between ticks, and more for each digit."""
 END_ROOM = 0.07
 """Inches at each end that hold no tick, which would run into those of the next panel."""
 
@@ -53,13 +55,15 @@ class Scale:
         is_narrow = self.span < max(abs(self.low), abs(self.high)) * 10.0 ** (2 - MOST_DIGITS)
         origin = round(self.low, -int(np.ceil(np.log10(self.span)))) if is_narrow else 0.0
         magnitude = int(np.floor(np.log10(max(abs(self.low - origin), abs(self.high - origin)))))
-        power = 0 if -3 <= magnitude < MOST_DIGITS else magnitude
+        power = 0 if -2 <= magnitude < MOST_DIGITS else magnitude
         inset = self.span * min(END_ROOM / inches, 0.15)
         first, last = (np.array([self.low + inset, self.high - inset]) - origin) / 10.0**power
         locator = MaxNLocator(int(np.clip(2.5 * inches + 1.5, 3, 6)), steps=[1, 2, 5, 10], min_n_ticks=2)
         values = np.asarray(locator.tick_values(first, last))
         decimals = max(-Decimal(f"{values[1] - values[0]:.1g}").adjusted(), 0)
         values = values[(values >= first) & (values <= last)]
+        if len(values) * (SHORTEST_GAP + DIGIT_GAP * max(decimals, magnitude - power)) > inches and len(values) > 3:
+            values = values[np.rint(values / (values[1] - values[0])) % 2 == 0]
         texts = [f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−") for value in values]
         shift = f" {'−' if origin > 0 else '+'} {abs(origin):.15g}" if origin else ""
         unit = f" [$10^{{{power}}}$]" if power else ""

@@ -37,7 +37,7 @@ def surface(relation: Relation, dots: Floats, scales: Sequence[Scale], size: tup
         axis.set_ticks(scales[i].place(values), texts)
         axis.set_tick_params(labelsize=7.5, pad=0.7 * longest - 4)
         axis.set_label_text(title, fontsize=fitting(title, 10, 1.5))
-        axis.labelpad = 1.6 * longest - 10
+        axis.labelpad = 1.6 * longest - 8
         axis.set_pane_color((0.95, 0.96, 0.975, 1))
     axes.set(xlim=(0, 1), ylim=(0, 1), zlim=(0, 1))
     axes.grid(False)

@@ -1,0 +1,103 @@
+"""The figures, report and exports of an analysis. Each is made when it is asked for, so that none slows the job."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
+from pydantic import Field
+
+from thalweg_degeneracy import exports
+from thalweg_degeneracy.api.samples import DownloadQuery
+from thalweg_degeneracy.result import Result
+from thalweg_degeneracy.samples import Samples
+from thalweg_degeneracy.samples.export import MEDIA_TYPES, table_bytes
+from thalweg_degeneracy.tasks import analyse
+from thalweg_service.http.context import Jobs, Store
+from thalweg_service.http.jobs import Id
+from thalweg_service.reporting.formats import ImageFormat
+from thalweg_service.reporting.responses import (
+    ANSWERS_WITH_IMAGE,
+    ANSWERS_WITH_PAGE,
+    FigureEntry,
+    answers_with,
+    image_response,
+    page_response,
+)
+from thalweg_service.schema import Strict
+
+router = APIRouter(prefix="/analyses/{id}", tags=["reports"])
+
+
+class Analysis(NamedTuple):
+    result: Result
+    samples: Samples
+
+
+def _analysis(id: Id, jobs: Jobs, store: Store) -> Analysis:
+    request, result = jobs.outcome(analyse, id)
+    return Analysis(result, request.samples(store))
+
+
+Finished = Annotated[Analysis, Depends(_analysis)]
+
+
+class FigureQuery(Strict):
+    format: ImageFormat = "png"
+
+
+class ExportQuery(Strict):
+    relation: int | None = Field(default=None, ge=1, le=10_000)
+    """Only this one of the result's relations, counted from 1."""
+
+
+@router.get("/report", summary="Get the report of an analysis", **ANSWERS_WITH_PAGE)
+def get_report(analysis: Finished) -> Response:
+    """`id` is that of the analysis job, which must have succeeded."""
+    from thalweg_degeneracy.report.page import report_html
+
+    return page_response(report_html(*analysis))
+
+
+@router.get("/figures", summary="List the figures of an analysis")
+def list_figures(analysis: Finished) -> list[FigureEntry]:
+    from thalweg_degeneracy.report.plots import all_plots
+
+    return [FigureEntry(name=plot.name, caption=plot.caption) for plot in all_plots(*analysis)]
+
+
+@router.get("/figures/{name}", summary="Draw one figure", **ANSWERS_WITH_IMAGE)
+def get_figure(
+    analysis: Finished, name: Annotated[str, Path(examples=["corner"])], query: Annotated[FigureQuery, Query()]
+) -> Response:
+    from thalweg_degeneracy.report.plots import all_plots
+    from thalweg_service.reporting.figures import plot_named
+
+    return image_response(plot_named(all_plots(*analysis), name).render(query.format), query.format)
+
+
+@router.get(
+    "/exports/{language}",
+    summary="Export the relations for LaTeX, Python, GetDist or Cobaya",
+    **answers_with("Source text.", ["text/plain"]),
+)
+def get_export(
+    analysis: Finished,
+    language: Annotated[exports.Language, Path(examples=["python"])],
+    query: Annotated[ExportQuery, Query()],
+) -> Response:
+    source = exports.export(*analysis, language, query.relation)
+    return PlainTextResponse(source, headers=_saved_as(exports.WRITERS[language].file_name))
+
+
+@router.get(
+    "/samples",
+    summary="Download the samples with a new column for each degeneracy",
+    **answers_with("The table.", MEDIA_TYPES.values()),
+)
+def get_samples_with_combinations(analysis: Finished, query: Annotated[DownloadQuery, Query()]) -> Response:
+    pieces = table_bytes(exports.columns_with_combinations(*analysis), query.format)
+    return StreamingResponse(pieces, media_type=MEDIA_TYPES[query.format], headers=_saved_as(f"samples.{query.format}"))
+
+
+def _saved_as(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{file_name}"'}

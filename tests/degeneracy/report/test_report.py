@@ -1,0 +1,86 @@
+import html
+import re
+
+import numpy as np
+import pytest
+
+from tests.degeneracy.report.planted import lensing, relation_in, result_of, s_curve, samples_of
+from thalweg_degeneracy import DegenDetector, DiagnosticsRunner
+from thalweg_degeneracy.options import Options
+from thalweg_degeneracy.report.page import report_html
+from thalweg_degeneracy.report.plots import all_plots
+from thalweg_degeneracy.result import Mode
+from thalweg_service.errors import InvalidInputError
+
+
+def names_of(result, samples):
+    return [plot.name.removeprefix("relation-1-") for plot in all_plots(result, samples)]
+
+
+def test_each_relation_has_the_figures_that_suit_it():
+    overview = ["corner", "mutual-information"]
+    assert names_of(*lensing()) == [*overview, "curve", "predicted", "residuals", "components"]
+    assert names_of(*s_curve()) == [*overview, "surface", "predicted", "residuals", "projections", "components"]
+
+
+def test_the_answer_comes_first_and_the_recipe_last():
+    result, samples = s_curve()
+    page = report_html(result.model_copy(update={"notes": ["A note."], "options": Options(seed=4711)}), samples)
+    places = [
+        page.index(part) for part in (f'title="{result.relations[0].text}"', "<img", "A note.", "9.8.7", ">4711<")
+    ]
+    assert places == sorted(places)
+    assert page.count("<img") == len(all_plots(result, samples))
+    assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page))
+
+
+def test_names_and_labels_stay_text():
+    names = ['<script>alert("$")</script>', r"$\frac{"]
+    result, samples = lensing(names, labels={names[0]: "a^b^c", names[1]: r"\unknown"})
+    page = report_html(result, samples, title=names[0])
+    assert "<script" not in page
+    assert all(name in html.unescape(page) for name in names)
+
+
+def test_modes_are_reported_where_there_is_no_degeneracy():
+    x, y = np.random.default_rng(0).normal(size=(2, 400))
+    samples = samples_of({"x": x + 20 * (y > 0), "y": (y > 1).astype(float)})
+    modes = [Mode(weight=0.5, mean={"x": mean}, std={"x": 1}) for mean in (0, 20)]
+    page = report_html(result_of(samples, [], modes=modes), samples)
+    assert "No degeneracy" in page
+    assert "x = 20.0 ± 1.0" in page
+
+
+@pytest.mark.filterwarnings("error")
+def test_exact_and_ill_scaled_relations_are_drawn():
+    a, b = np.random.default_rng(0).integers(1, 50, (2, 300)).astype(float)
+    samples = samples_of({"a": a, "twice": 2 * a, "time": 1187008882.43 + 1e-5 * b, "size": 2e-9 + 1e-12 * b})
+    exact = relation_in(samples, "p0 - 2*p1", ["twice", "a"], kind="definition", components=["p0", "-2*p1"])
+    narrow = relation_in(samples, "p0 - 1e-7*(p1 - 1187008882.43)", ["size", "time"])
+    assert exact.scatter == 0
+    assert all(b"nan" not in plot.render("svg") for plot in all_plots(result_of(samples, [narrow, exact]), samples))
+
+
+@pytest.mark.slow
+def test_a_report_does_not_grow_with_the_result():
+    columns = np.random.default_rng(0).normal(size=(120, 300))
+    samples = samples_of({f"x{i}": values for i, values in enumerate(columns)})
+    relations = [relation_in(samples, "p0 + p1", [f"x{i}", f"x{i + 1}"]) for i in range(100)]
+    result = result_of(samples, relations)
+    page = report_html(result, samples)
+    assert all(relation.text in page for relation in relations)
+    assert page.count("<img") == report_html(result_of(samples, relations[:10]), samples).count("<img")
+    assert all_plots(result, samples)[2].render("png").startswith(b"\x89PNG")
+
+
+def test_the_runner_writes_the_diagnostics_of_a_saved_search(tmp_path):
+    _, samples = lensing()
+    result = DegenDetector(samples.values, samples.names).search_couplings(output_dir=tmp_path)
+    report = DiagnosticsRunner(tmp_path).run()
+    assert html.escape(result.relations[0].text) in report.read_text(encoding="utf-8")
+    assert (tmp_path / "figures" / "relation-1-curve.pdf").read_bytes().startswith(b"%PDF")
+    assert result.relations[0].latex in (tmp_path / "relations.tex").read_text()
+    with pytest.raises(InvalidInputError, match="png, svg, pdf"):
+        DiagnosticsRunner(tmp_path).run(formats=["gif"])
+    with pytest.raises(InvalidInputError, match="no saved result"):
+        DiagnosticsRunner(tmp_path / "figures")
