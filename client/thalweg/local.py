@@ -1,5 +1,6 @@
 """Both services as a child of this program, for scripts and demonstrations."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -25,11 +26,12 @@ class LocalServices:
 
 @contextmanager
 def local_services(data_dir: Path) -> Iterator[LocalServices]:
-    """Run `thalweg serve` on free ports for the length of the block."""
+    """Run `thalweg serve` in embedded mode, on free ports, for the length of the block."""
     ports = free_ports(2)
     options = [f"--data-dir={data_dir}", f"--inference-port={ports[0]}", f"--degeneracy-port={ports[1]}"]
     inference_url, degeneracy_url = (f"http://127.0.0.1:{port}" for port in ports)
-    with subprocess.Popen([sys.executable, "-P", "-m", "thalweg", "serve", *options]) as server:
+    env = {"THALWEG_LOG_LEVEL": "WARNING", **os.environ, "THALWEG_BROKER_URL": "", "THALWEG_DATABASE_URL": ""}
+    with subprocess.Popen([sys.executable, "-P", "-m", "thalweg", "serve", *options], env=env) as server:
         try:
             for url in (inference_url, degeneracy_url):
                 while not is_ready(url):

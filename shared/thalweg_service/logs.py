@@ -8,11 +8,11 @@ from contextvars import ContextVar
 _job_label: ContextVar[str] = ContextVar("job_label", default="")
 
 
-def configure_logging(service: str) -> None:
+def configure_logging(service: str, level: str = "WARNING") -> None:
     handler = logging.StreamHandler()
     handler.addFilter(_add_job_label)
     logging.basicConfig(format=f"%(asctime)s %(levelname)s {service}%(job)s %(message)s", handlers=[handler])
-    logging.getLogger("thalweg_service").setLevel(logging.INFO)
+    logging.getLogger("thalweg_service").setLevel(level)
     logging.captureWarnings(True)
 
 

@@ -38,7 +38,7 @@ def run_node(package: str, settings: Settings, *, listener: socket.socket | None
     """Serve HTTP on `listener` and, with `work`, run jobs, until Ctrl-C or SIGTERM."""
     pool = ProcessPool(package) if work else None  # first, so that it warms up beside our own imports
     service = load_service(package)
-    configure_logging(service.name)
+    configure_logging(service.name, settings.log_level)
     table = _open_table(service, settings)
     dispatcher = Dispatcher(table, settings.broker_url)
     dispatcher.start()
@@ -84,6 +84,7 @@ def _working(worker: Worker, table: JobTable) -> Iterator[None]:
 @contextmanager
 def _serving(service: Service, backend: Backend, listener: socket.socket) -> Iterator[None]:
     app = create_app(service)
+    service.limit_threads(1)  # requests run side by side, and beside jobs
     app.state.backend = backend
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=75))
     gc.freeze()  # or each full collection walks all that was imported, and stalls requests for a tenth of a second

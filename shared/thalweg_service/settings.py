@@ -1,6 +1,7 @@
 """Where things are kept and how they connect, read from THALWEG_* environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator
@@ -16,6 +17,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     broker_url: str = IN_MEMORY
     database_url: str | None = None
+    log_level: Literal["INFO", "WARNING", "ERROR"] = "INFO"
     slots: int = Field(default=2, ge=1, le=256)
     max_queued_jobs: int = Field(default=1000, ge=1)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from thalweg.cli.common import DataDir
 from thalweg_service.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -27,9 +28,6 @@ class ServiceName(StrEnum):
 
 DEFAULT_PORTS = {ServiceName.INFERENCE: 8001, ServiceName.DEGENERACY: 8002}
 
-DataDir = Annotated[
-    Path | None, typer.Option(help="Where jobs, samples and estimators are kept.", file_okay=False, metavar="DIR")
-]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 

@@ -19,6 +19,7 @@ log = logging.getLogger("thalweg_service.jobs.child")
 
 
 def main(package: str, worker: Connection) -> None:
+    os.nice(10)  # requests come before jobs
     assignments: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(worker, assignments), daemon=True).start()
     sending = threading.Lock()

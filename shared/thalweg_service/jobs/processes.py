@@ -12,6 +12,8 @@ from thalweg_service.jobs.messages import REPORT, Advanced, Assignment, Crashed,
 
 # Jobs share cores, and a thread that spins while it waits takes a core from the thread it waits for.
 NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+# Jobs free and take large arrays in quick turns, and each one handed back to the system costs page faults.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
 class JobProcess:
@@ -22,7 +24,7 @@ class JobProcess:
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "thalweg_service.jobs.child", package, str(far_end.fileno())],
-                env=NO_SPINNING | dict(os.environ),
+                env=NO_SPINNING | KEEP_FREED_MEMORY | dict(os.environ),
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,

@@ -1,0 +1,59 @@
+"""A degeneracy found in a neural posterior, set beside the one that the Fisher matrix predicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.degeneracy import Analysis
+from thalweg.display import Shown, Summary
+from thalweg.records import Forecast, Posterior
+
+
+@dataclass(frozen=True)
+class PivotLaw:
+    """ln A + log_k_star · B = value ± error: the data fix the power at k*, and little else."""
+
+    log_k_star: float
+    value: float
+    error: float
+
+    def __str__(self) -> str:
+        sign = "-" if self.log_k_star < 0 else "+"
+        decimals = 1 - int(np.floor(np.log10(self.error)))
+        return f"ln A {sign} {abs(self.log_k_star):.3f} B = {self.value:.{decimals}f} ± {self.error:.{decimals}f}"
+
+
+@dataclass(frozen=True, repr=False)
+class Bridge(Shown):
+    posterior: Posterior
+    analysis: Analysis
+    forecast: Forecast | None
+    """At the posterior mean. None where there is no likelihood, as for uploaded simulations."""
+
+    @property
+    def predicted(self) -> PivotLaw | None:
+        """What the Fisher matrix says. Only spectra have both A and B."""
+        if self.forecast is None or self.forecast.log_k_star is None:
+            return None
+        (amplitude, slope), log_k_star = self.forecast.fiducial, self.forecast.log_k_star
+        error = 1 / (amplitude * np.sqrt(self.forecast.matrix[0][0]))
+        return PivotLaw(log_k_star, float(np.log(amplitude) + log_k_star * slope), float(error))
+
+    @property
+    def found(self) -> PivotLaw | None:
+        """The relation found between A and B, in whatever form, as its tangent at the posterior mean."""
+        relation = next((each for each in self.analysis.result.degeneracies if {*each.parameters} == {"A", "B"}), None)
+        if relation is None or self.predicted is None:
+            return None
+        samples = dict(zip(self.posterior.param_names, self.posterior.samples.T, strict=True))
+        mean = [samples[name].mean() for name in relation.parameters]
+        gradient = dict(zip(relation.parameters, relation.unrounded.gradient(mean), strict=True))
+        log_k_star = gradient["B"] / (gradient["A"] * samples["A"].mean())
+        combination = np.log(samples["A"]) + log_k_star * samples["B"]
+        return PivotLaw(float(log_k_star), float(combination.mean()), float(combination.std()))
+
+    def summary(self) -> Summary:
+        rows = [("found in the posterior", relation.text) for relation in self.analysis.relations]
+        laws = {"the same, at the mean": self.found, "Fisher matrix": self.predicted}
+        rows += [(source, str(law)) for source, law in laws.items() if law]
+        return Summary(self.analysis.result.summary, ("source", "relation"), rows, self.posterior.notes)

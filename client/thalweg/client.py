@@ -1,0 +1,60 @@
+"""Both services behind one object."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from thalweg.bridge import Bridge
+from thalweg.connection import Connection, FilePath
+from thalweg.degeneracy import Degeneracy
+from thalweg.inference import Estimator, Inference
+from thalweg_service.settings import Settings
+from thalweg_service.token import find_token
+
+KINDS_WITH_A_LIKELIHOOD = ("spectrum", "field")
+
+
+class ClientSettings(Settings):
+    inference_url: str = "http://127.0.0.1:8001"
+    degeneracy_url: str = "http://127.0.0.1:8002"
+
+
+class Client:
+    """With no arguments, it finds the services that `thalweg serve` started, and their token."""
+
+    def __init__(
+        self,
+        inference_url: str | None = None,
+        degeneracy_url: str | None = None,
+        *,
+        token: str | None = None,
+        data_dir: FilePath | None = None,
+        show_progress: bool = True,
+    ) -> None:
+        settings = ClientSettings(data_dir=Path(data_dir)) if data_dir else ClientSettings()
+        urls = inference_url or settings.inference_url, degeneracy_url or settings.degeneracy_url
+        self._connections = [Connection(url, token or find_token(settings)) for url in urls]
+        self.inference = Inference(self._connections[0], show_progress)
+        self.degeneracy = Degeneracy(self._connections[1], show_progress)
+
+    def bridge(
+        self, estimator: Estimator | str, data: Any, n: int = 5000, *, include_nuisance: bool = False, seed: int = 0
+    ) -> Bridge:
+        """From one observation to posterior samples, to their degeneracies, beside the Fisher matrix's prediction."""
+        estimator = self.inference.estimator(estimator) if isinstance(estimator, str) else estimator
+        posterior = estimator.posterior(data, n, include_nuisance=include_nuisance, seed=seed)
+        analysis = self.degeneracy.detect(posterior, seed=seed)
+        simulator = estimator.description.simulator
+        if simulator is None or simulator["kind"] not in KINDS_WITH_A_LIKELIHOOD:
+            return Bridge(posterior, analysis, None)
+        mean = dict(zip(posterior.param_names, posterior.samples.mean(axis=0).tolist(), strict=True))
+        return Bridge(posterior, analysis, self.inference.fisher(simulator, **mean))
+
+    def close(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

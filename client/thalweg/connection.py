@@ -1,0 +1,94 @@
+"""HTTP to one service. A problem document comes back as the error that it stands for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import httpx
+import orjson
+
+from thalweg_service.errors import ThalwegError, UnavailableError
+from thalweg_service.files import replacing
+from thalweg_service.problem import STATUSES
+
+FilePath = str | PathLike[str]
+
+ERRORS = {401: UnavailableError} | {status: kind for kind, status in STATUSES.items()}
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+
+
+def error_for(status: int, detail: str) -> ThalwegError:
+    return ERRORS.get(status, ThalwegError)(detail)
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None) -> None:
+        self._http = httpx.Client(
+            base_url=f"{url.rstrip('/')}/v1",
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(3600, connect=10),
+            # A cluster's HTTP_PROXY must not be sent the token of a service on this machine.
+            trust_env=httpx.URL(url).host not in LOOPBACK_HOSTS,
+        )
+        self.url = url
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.call("GET", path, params=query)
+
+    def post(self, path: str, body: Mapping[str, Any]) -> Any:
+        return self.call("POST", path, **json_body(body))
+
+    def call(self, method: str, path: str, **request: Any) -> Any:
+        """The parsed reply, or None where there is none."""
+        content = self.read(method, path, **request)
+        return orjson.loads(content) if content else None
+
+    def read(self, method: str, path: str, **request: Any) -> bytes:
+        with self._reply(method, path, request) as reply:
+            return reply.read()
+
+    def download(self, path: str, destination: FilePath, method: str = "GET", **request: Any) -> Path:
+        with (
+            self._reply(method, path, request) as reply,
+            replacing(Path(destination)) as draft,
+            draft.open("wb") as file,
+        ):
+            file.writelines(reply.iter_bytes())
+        return Path(destination)
+
+    def items(self, path: str, **query: Any) -> Iterator[Any]:
+        """Everything in a paged list, newest first."""
+        while True:
+            page = self.get(path, **query)
+            yield from page["items"]
+            if page["next"] is None:
+                return
+            query["before"] = page["next"]
+
+    def close(self) -> None:
+        self._http.close()
+
+    @contextmanager
+    def _reply(self, method: str, path: str, request: Mapping[str, Any]) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **request) as reply:
+                if not reply.is_success:
+                    reply.read()
+                    raise error_for(reply.status_code, _detail(reply))
+                yield reply
+        except httpx.TransportError as error:
+            advice = "If the services are not running, `thalweg serve` starts them."
+            raise UnavailableError(f"No answer from {self.url} ({error}). {advice}") from None
+
+
+def json_body(body: Mapping[str, Any]) -> dict[str, Any]:
+    content = orjson.dumps(body, default=lambda array: array.tolist())
+    return {"content": content, "headers": {"Content-Type": "application/json"}}
+
+
+def _detail(reply: httpx.Response) -> str:
+    if reply.headers.get("content-type") == "application/problem+json":
+        return str(reply.json()["detail"])
+    return f"{reply.url} answered {reply.status_code} {reply.reason_phrase}. Is it a thalweg service?"

@@ -1,0 +1,106 @@
+"""The degeneracy service, from Python."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from numpy.typing import ArrayLike
+
+from thalweg import uploads
+from thalweg.connection import Connection, FilePath
+from thalweg.display import Summary
+from thalweg.jobs import Job, Jobs
+from thalweg.records import Posterior
+from thalweg.reports import Reported
+from thalweg_degeneracy.result import Relation, Result
+from thalweg_degeneracy.samples.shelf import StoredSamples
+from thalweg_service.errors import InvalidInputError
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(Reported):
+    result: Result
+
+    @property
+    def relations(self) -> list[Relation]:
+        return self.result.relations
+
+    def export(self, language: Literal["latex", "python", "getdist", "cobaya"]) -> str:
+        return self._connection.read("GET", f"{self._path}/exports/{language}").decode()
+
+    def save_samples(self, path: FilePath) -> Path:
+        """Write the samples as .csv or .parquet, with a new column for each combination found."""
+        return self._save("samples", path)
+
+    def summary(self) -> Summary:
+        return summarise(self.result)
+
+    def _repr_html_(self) -> str:
+        rows = [(relation.kind, rf"\({relation.latex}\)") for relation in self.relations]
+        return replace(self.summary(), rows=rows).html()
+
+
+class Degeneracy:
+    def __init__(self, connection: Connection, show_progress: bool) -> None:
+        self._connection = connection
+        self.jobs = Jobs(connection, show_progress)
+
+    def upload(
+        self, source: Any, param_names: Sequence[str] | None = None, weights: ArrayLike | None = None, **overrides: Any
+    ) -> StoredSamples:
+        """Store samples, and learn what was understood of them.
+
+        `source` is a path (a file, a folder or a GetDist root), a list of paths, an array, a DataFrame, GetDist
+        samples, or a posterior from the inference service. `overrides` are those of POST /v1/samples.
+        """
+        if isinstance(source, Posterior):
+            return StoredSamples.model_validate(self._connection.post("/samples", vars(source) | overrides))
+        paths = source if isinstance(source, list | tuple) else [source]
+        if all(map(uploads.is_path, paths)):
+            if weights is not None:
+                raise InvalidInputError("Files bring their own weights. To choose their column, set weight_column.")
+            return self._upload_files(paths, {"param_names": param_names} | overrides)
+        with uploads.scratch_folder() as folder:
+            options = uploads.write_samples(source, param_names, weights, folder)
+            return self._upload_files([folder], options | overrides)
+
+    def analyse(self, samples: StoredSamples | str, **options: Any) -> Analysis:
+        """Search stored samples, and wait for the answer. `options` are those of POST /v1/analyses."""
+        return self.analysis(self.start_analysis(samples, **options))
+
+    def start_analysis(self, samples: StoredSamples | str, **options: Any) -> Job:
+        return self.jobs.submit("/analyses", {"samples_id": _id_of(samples), **options})
+
+    def analysis(self, job: Job | str) -> Analysis:
+        """The analysis that a job makes, once it has ended."""
+        job = self.jobs.wait(job)
+        return Analysis(self._connection, f"/analyses/{job.id}", job.id, Result.model_validate(job.result))
+
+    def detect(
+        self, source: Any, param_names: Sequence[str] | None = None, weights: ArrayLike | None = None, **options: Any
+    ) -> Analysis:
+        """`upload` and then `analyse`."""
+        return self.analyse(self.upload(source, param_names, weights), **options)
+
+    def samples(self) -> Iterator[StoredSamples]:
+        return map(StoredSamples.model_validate, self._connection.items("/samples"))
+
+    def delete_samples(self, samples: StoredSamples | str) -> None:
+        self._connection.call("DELETE", f"/samples/{quote(_id_of(samples), safe='')}")
+
+    def _upload_files(self, paths: Sequence[FilePath], options: dict[str, Any]) -> StoredSamples:
+        from thalweg_degeneracy.readers.files import files_at
+
+        files = [("files", file.name, file.path) for file in files_at([Path(path) for path in paths])]
+        return StoredSamples.model_validate(uploads.post_files(self._connection, "/samples", files, options))
+
+
+def summarise(result: Result) -> Summary:
+    rows = [(relation.kind, relation.text) for relation in result.relations]
+    return Summary(result.summary, ("kind", "relation"), rows, result.notes)
+
+
+def _id_of(samples: StoredSamples | str) -> str:
+    return samples if isinstance(samples, str) else samples.id

@@ -1,0 +1,148 @@
+"""The inference service, from Python."""
+
+import io
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+import numpy as np
+
+from thalweg import uploads
+from thalweg.connection import Connection, FilePath, json_body
+from thalweg.display import Summary, number
+from thalweg.jobs import Job, Jobs
+from thalweg.records import Dataset, Estimates, EstimatorDescription, Evaluation, Forecast, Posterior, Simulations
+from thalweg.reports import Reported
+
+Simulator = Mapping[str, Any]
+"""Such as {"kind": "spectrum", "baryons": "con", "k_max": 0.5}."""
+StudyKind = Literal["evaluation", "saliency", "sweep", "transfer", "reproduction"]
+
+
+@dataclass(frozen=True, repr=False)
+class Estimator(Reported):
+    description: EstimatorDescription
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return self.description.evaluation
+
+    def predict(self, data: Any) -> Estimates:
+        """Estimates for one observation or a batch, given as an array or a .npy file."""
+        reply = self._send("predict", data, {})
+        return Estimates(**reply | {"mean": np.array(reply["mean"]), "std": np.array(reply["std"])})
+
+    def posterior(self, data: Any, n: int = 10_000, *, include_nuisance: bool = False, seed: int = 0) -> Posterior:
+        """Joint posterior samples for one observation."""
+        reply = self._send("posterior", data, {"n": n, "include_nuisance": include_nuisance, "seed": seed})
+        return Posterior(reply["param_names"], np.array(reply["samples"]), reply["notes"])
+
+    def download(self, path: FilePath) -> Path:
+        return self._connection.download(f"{self._path}/download", path)
+
+    def delete(self) -> None:
+        self._connection.call("DELETE", self._path)
+
+    def summary(self) -> Summary:
+        tested = self.evaluation.summary()
+        return replace(tested, title=f"Estimator {self.id}. {tested.title}")
+
+    def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Any:
+        content = Path(data).read_bytes() if uploads.is_path(data) else _npy(data)
+        headers = {"Content-Type": "application/x-npy"}
+        return self._connection.call("POST", f"{self._path}/{action}", content=content, headers=headers, params=query)
+
+
+@dataclass(frozen=True, repr=False)
+class Study(Reported):
+    kind: str
+    result: dict[str, Any]
+
+    def summary(self) -> Summary:
+        if self.kind == "evaluation":
+            return Evaluation.model_validate(self.result["evaluation"]).summary()
+        rows = [
+            (line["source"], line["quantity"], *(number(line[key]) for key in ("paper", "ours", "floor")))
+            for line in self.result.get("comparisons", [])
+        ]
+        return Summary(f"The {self.kind} study {self.id}.", ("source", "quantity", "paper", "ours", "floor"), rows)
+
+
+class Inference:
+    """Keyword options are the fields of the endpoint's request, which /docs describes."""
+
+    def __init__(self, connection: Connection, show_progress: bool) -> None:
+        self._connection = connection
+        self.jobs = Jobs(connection, show_progress)
+
+    def simulate(self, simulator: Simulator, n: int = 1, *, seed: int = 0, **parameters: float) -> Simulations:
+        """Simulate at the parameters given, with the others drawn from the prior."""
+        request = {"simulator": simulator, "n": n, "seed": seed, "parameters": parameters, "format": "npz"}
+        with np.load(io.BytesIO(self._connection.read("POST", "/simulations", **json_body(request)))) as arrays:
+            return Simulations(arrays["param_names"].tolist(), arrays["parameters"], arrays["data"], arrays.get("k"))
+
+    def save_simulations(self, simulator: Simulator, path: FilePath, **options: Any) -> Path:
+        """Stream simulations to .npz or .json or, without their parameters, to .npy."""
+        request = {"simulator": simulator, "format": Path(path).suffix.removeprefix(".").lower(), **options}
+        return self._connection.download("/simulations", path, "POST", **json_body(request))
+
+    def fisher(self, simulator: Simulator, *, include_nuisance: bool = False, **parameters: float) -> Forecast:
+        request = {"simulator": simulator, "parameters": parameters, "include_nuisance": include_nuisance}
+        return Forecast.model_validate(self._connection.post("/fisher", request))
+
+    def upload_dataset(self, data: Any, parameters: Any, **options: Any) -> Dataset:
+        """Store a suite of simulations. Each of the two is an array, a DataFrame or a file."""
+        with uploads.scratch_folder() as folder:
+            paths = {"data": uploads.as_file(data, folder / "data")}
+            paths["parameters"] = uploads.as_file(parameters, folder / "parameters")
+            files = [(field, f"{field}/{path.name}", path) for field, path in paths.items()]
+            return Dataset.model_validate(uploads.post_files(self._connection, "/datasets", files, options))
+
+    def datasets(self) -> Iterator[Dataset]:
+        return map(Dataset.model_validate, self._connection.items("/datasets"))
+
+    def delete_dataset(self, id: str) -> None:
+        self._connection.call("DELETE", f"/datasets/{quote(id, safe='')}")
+
+    def train(self, source: Simulator | Dataset | str, **options: Any) -> Estimator:
+        """Train on a simulator or a stored data set, and wait for the estimator."""
+        return self.estimator(self.jobs.wait(self.start_training(source, **options)).id)
+
+    def start_training(self, source: Simulator | Dataset | str, **options: Any) -> Job:
+        """The estimator will have the job's id."""
+        source = source.id if isinstance(source, Dataset) else source
+        return self.jobs.submit(
+            "/estimators", {"dataset_id" if isinstance(source, str) else "simulator": source} | options
+        )
+
+    def estimator(self, id: str) -> Estimator:
+        return self._estimator(self._connection.get(f"/estimators/{quote(id, safe='')}"))
+
+    def estimators(self) -> Iterator[Estimator]:
+        return map(self._estimator, self._connection.items("/estimators"))
+
+    def upload_estimator(self, path: FilePath) -> Estimator:
+        return self._estimator(self._connection.call("POST", "/estimators/upload", content=Path(path).read_bytes()))
+
+    def run_study(self, kind: StudyKind, **options: Any) -> Study:
+        return self.study(self.start_study(kind, **options))
+
+    def start_study(self, kind: StudyKind, **options: Any) -> Job:
+        return self.jobs.submit(f"/studies/{kind}", options)
+
+    def study(self, job: Job | str) -> Study:
+        """The study that a job makes, once it has ended."""
+        job = self.jobs.wait(job)
+        return Study(self._connection, f"/studies/{job.id}", job.id, job.kind, job.result or {})
+
+    def _estimator(self, reply: Mapping[str, Any]) -> Estimator:
+        description = EstimatorDescription.model_validate(reply)
+        return Estimator(self._connection, f"/estimators/{description.id}", description.id, description)
+
+
+def _npy(data: Any) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.asarray(data), allow_pickle=False)
+    return buffer.getvalue()

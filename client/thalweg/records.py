@@ -1,0 +1,114 @@
+"""Replies of the inference service. Its own models need torch, so these name just the fields that most users want."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from thalweg.display import Shown, Summary, number
+
+Floats = NDArray[np.float64]
+
+ROWS_SHOWN = 20
+
+
+class Reply(BaseModel):
+    """Fields that are not named here are kept, and can be read as attributes."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Score(Reply):
+    name: str
+    rmse: float
+    floor: float | None
+    excess: float | None
+    tightening: float
+    coverage_68: float
+    coverage_95: float
+    learned: bool
+
+
+class Evaluation(Shown, Reply):
+    n: int
+    parameters: list[Score]
+    notes: list[str]
+
+    def summary(self) -> Summary:
+        header = "parameter", "error", "floor", "above floor", "tighter than prior", "68% covers", "95% covers"
+        rows = [
+            (
+                *(score.name, number(score.rmse), number(score.floor), number(score.excess, ".2%")),
+                f"{score.tightening:.3g} times" if score.learned else "not learned",
+                *(number(coverage, ".1%") for coverage in (score.coverage_68, score.coverage_95)),
+            )
+            for score in self.parameters
+        ]
+        return Summary(f"Tested on {self.n:,} unseen simulations.", header, rows, self.notes)
+
+
+class EstimatorDescription(Reply):
+    id: str
+    architecture: str
+    simulator: dict[str, Any] | None
+    dataset_id: str | None
+    evaluation: Evaluation
+
+
+class Dataset(Reply):
+    id: str
+    param_names: list[str]
+    data_shape: list[int]
+    n_observations: int
+    n_simulations: int
+    notes: list[str]
+
+
+class Forecast(Reply):
+    param_names: list[str]
+    fiducial: list[float]
+    matrix: list[list[float]]
+    errors: list[float | None]
+    log_k_star: float | None
+
+
+@dataclass(frozen=True)
+class Simulations:
+    param_names: list[str]
+    parameters: NDArray[np.float32]
+    data: NDArray[np.float32]
+    k: Floats | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Estimates(Shown):
+    param_names: list[str]
+    mean: Floats
+    std: Floats
+    warnings: list[str]
+    flagged: dict[str, list[int]]
+
+    def summary(self) -> Summary:
+        rows = [list(map(_measurement, *row)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)]
+        which = f"the first {ROWS_SHOWN} of " * (len(self.mean) > ROWS_SHOWN)
+        title = f"Mean ± standard deviation, for {which}{len(self.mean):,} observation{'s' * (len(self.mean) > 1)}."
+        return Summary(title, self.param_names, rows, self.warnings)
+
+
+@dataclass(frozen=True, repr=False)
+class Posterior(Shown):
+    param_names: list[str]
+    samples: Floats
+    notes: list[str]
+
+    def summary(self) -> Summary:
+        row = list(map(_measurement, self.samples.mean(axis=0), self.samples.std(axis=0)))
+        return Summary(f"{len(self.samples):,} posterior samples.", self.param_names, [row], self.notes)
+
+
+def _measurement(mean: float, std: float) -> str:
+    """The mean to the digit of its error's second."""
+    digits = 2 + int(np.floor(np.log10(max(abs(mean), std))) - np.floor(np.log10(std))) if std > 0 else 6
+    return f"{mean:#.{digits}g}".rstrip(".") + f" ± {std:.2g}"

@@ -1,0 +1,119 @@
+import json
+import re
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from filelock import FileLock
+
+from thalweg.cli import main
+from thalweg.cli.common import name_list
+from thalweg.local import free_ports
+
+
+@pytest.fixture
+def thalweg(monkeypatch, capsys, tmp_path):
+    """Runs the command in an empty folder, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("THALWEG_DATA_DIR", str(tmp_path / "data"))
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["thalweg", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed.err if status else json.loads(printed.out) if "--json" in line else printed.out
+
+    return run
+
+
+@pytest.fixture
+def served(thalweg, addresses, monkeypatch):
+    for name, value in addresses.items():
+        monkeypatch.setenv(name, value)
+    return thalweg
+
+
+@pytest.fixture
+def chain(law, tmp_path):
+    np.savetxt(tmp_path / "chain.csv", law, delimiter=",", header="x,y,z", comments="")
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, thalweg.cli; print(*{'numpy', 'pydantic', 'httpx', 'rich'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_detect_prints_the_equation_and_writes_the_report_with_no_server(thalweg, chain, tmp_path):
+    printed = thalweg("detect chain.csv --figures figures")
+    assert re.search(r"degeneracy +x.* \* .*y.* = ", printed)
+    assert printed.split()[-1] == str(tmp_path / "chain-report.html")
+    assert "<svg" in (tmp_path / "chain-report.html").read_text()
+    assert (tmp_path / "figures" / "corner.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_detect_gives_the_same_answer_through_a_service(served, chain, addresses):
+    options = "chain.csv --params y,x --burn-in 0.2 --period z=100 --no-report --json"
+    here, there = served(f"detect {options}"), served(f"detect {options} --url {addresses['THALWEG_DEGENERACY_URL']}")
+    assert here["n_samples"] == there["n_samples"] == 1200
+    assert [relation["text"] for relation in here["relations"]] == [there["relations"][0]["text"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("detect nothing", 2, "nothing"),
+        ("detect chain.csv --params x,why", 2, "why"),
+        ("detect chain.csv --engine psyr", 2, "pysr"),
+        ("detect chain.csv --period x", 2, "NAME=NUMBER"),
+        ("worker inference", 2, "THALWEG_BROKER_URL"),
+        (f"train spectrum --url http://127.0.0.1:{free_ports(1)[0]}", 3, "thalweg serve"),
+    ],
+)
+def test_a_mistake_has_a_message_and_an_exit_code(thalweg, chain, line, status, words):
+    assert words in thalweg(line, status)
+
+
+def test_serve_refuses_a_port_or_a_folder_that_is_in_use(thalweg, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Cannot listen on 127.0.0.1:{port}" in thalweg(f"serve --inference-port {port}", 3)
+        with FileLock(tmp_path / "data" / "serve.lock"):
+            assert "Another `thalweg serve`" in thalweg(f"serve --inference-port {port}", 3)
+
+
+def test_token_prints_the_same_token_each_time(thalweg, tmp_path):
+    assert thalweg("token").strip() == thalweg("token").strip() == (tmp_path / "data" / "token").read_text()
+
+
+def test_from_a_simulation_to_a_prediction_and_over_the_bridge(served, estimator, tmp_path):
+    served("simulate spectrum observed.npy --k-max 0.1 --at A=4 --at B=-0.5")
+    estimates = served(f"predict {estimator.id} observed.npy --json")
+    assert np.all(np.abs(np.subtract(estimates["mean"], [4, -0.5])) < 4 * np.array(estimates["std"]))
+    assert "±" in served(f"predict {estimator.id} observed.npy")
+    crossed = served(f"bridge {estimator.id} observed.npy --json")
+    assert crossed["found"]["log_k_star"] == pytest.approx(crossed["predicted"]["log_k_star"], abs=0.05)
+    assert (tmp_path / crossed["report"]).exists()
+
+
+def test_upload_train_evaluate_and_manage_the_jobs(served):
+    rng = np.random.default_rng(0)
+    theta = rng.uniform(size=(500, 2))
+    np.save("data.npy", theta[:, :1] + rng.normal(0, 0.05, (500, 4)))
+    np.savetxt("table.txt", theta)
+    dataset = served("upload data.npy table.txt --names a,b --json")["id"]
+    trained = served(f"train {dataset} --max-samples 20000 --json")
+    assert [score["learned"] for score in trained["evaluation"]["parameters"]] == [True, False]
+    assert "not learned" in served(f"evaluate {trained['id']}")
+    assert trained["id"] in served("jobs list")
+    assert served(f"jobs watch {trained['id']} --json")["state"] == "succeeded"
+    served(f"jobs retry {trained['id']}", 1)
+    served(f"jobs delete {trained['id']}")
+    assert "Neither" in served(f"jobs cancel {trained['id']}", 2)
+
+
+def test_names_with_commas_in_brackets_stay_whole():
+    assert name_list(r"a, theta[1,2],\Omega_{b,0}") == ["a", "theta[1,2]", r"\Omega_{b,0}"]
