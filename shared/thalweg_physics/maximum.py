@@ -59,8 +59,9 @@ def _fit_logarithms(likelihood: Likelihood, power: Tensor) -> Tensor:
     """Weighted least squares on ln P. What the data leave open stays at the centre of the prior."""
     centre, root = (likelihood.low + likelihood.high) / 2, likelihood.modes.sqrt()
     log_ratio = likelihood.ratio(power, centre[None].expand(len(power), -1)).clamp_(min=1e-100).log_()
-    inverse: Tensor = torch.linalg.pinv(likelihood.design * root, rtol=1e-10)
-    return centre + log_ratio @ (inverse * root[:, None])
+    inverse = torch.linalg.pinv(likelihood.design * root, rtol=1e-10)
+    phi: Tensor = centre + log_ratio @ (inverse * root[:, None])
+    return phi
 
 
 def _best_step_in_box(gradient: Tensor, curvature: Tensor, low: Tensor, high: Tensor) -> Tensor:

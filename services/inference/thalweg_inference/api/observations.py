@@ -56,7 +56,7 @@ def takes(model: type[Observations], example: dict[str, Any], **known_schemas: s
         "application/json": {"schema": schema, "example": example},
         NPY: {"schema": {"type": "string", "format": "binary"}},
     }
-    in_query = {**schema["properties"], **dict.fromkeys(known_schemas, {"type": "string", "description": "As JSON."})}
+    in_query = schema["properties"] | {name: {"type": "string", "description": "As JSON."} for name in known_schemas}
     parameters = [
         {"name": name, "in": "query", "description": "Only with a .npy body.", "schema": option}
         for name, option in in_query.items()

@@ -2,8 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
+from thalweg_inference.estimators.problem import MAX_PARAMETERS
 from thalweg_inference.evaluation.predictions import RANK_SAMPLES, Predictions
 
 RANK_BINS = 20
@@ -13,7 +14,9 @@ COVERAGE_SLACK = {0.68: 0.03, 0.95: 0.015}
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    """Part of a result."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Score(Record):
@@ -37,7 +40,7 @@ class Score(Record):
     coverage_95: float
     calibrated: bool
     """Both intervals cover at their stated rates."""
-    rank_histogram: list[int]
+    rank_histogram: list[NonNegativeInt] = Field(min_length=RANK_BINS, max_length=RANK_BINS)
     """Where the truth falls among the posterior samples. It is flat for a calibrated posterior."""
     floor: float | None = None
     """The error of the exact posterior mean, which no estimator can beat."""
@@ -58,7 +61,7 @@ class Score(Record):
 class Evaluation(Record):
     n: int
     """The number of test observations."""
-    parameters: list[Score]
+    parameters: list[Score] = Field(min_length=1, max_length=MAX_PARAMETERS)
     notes: list[str]
     """In plain words, what was not learned, and which error bars cannot be trusted."""
 

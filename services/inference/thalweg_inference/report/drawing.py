@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.typing import LineStyleType
+from numpy.typing import NDArray
 
 from thalweg_inference.studies.spread import Method
 from thalweg_physics.baryons import Baryons
@@ -36,7 +38,7 @@ def symbol(name: str) -> str:
     return f"${name}$" if len(name) == 1 and name.isascii() and name.isalpha() else plain(name, 24)
 
 
-def key(label: str, colour: str, style: str = "-", marker: str = "") -> Line2D:
+def key(label: str, colour: str, style: LineStyleType = "-", marker: str = "") -> Line2D:
     """An entry of a legend."""
     return Line2D([], [], color=colour, linestyle=style, marker=marker, label=label)
 
@@ -45,7 +47,7 @@ def legend_above(figure: Figure, keys: list[Line2D], columns: int | None = None)
     figure.legend(handles=keys, loc="outside upper center", ncols=columns or len(keys))
 
 
-def show_map(axes: Axes, pixels: np.ndarray, title: str, reach: float | None = None) -> None:
+def show_map(axes: Axes, pixels: NDArray[np.floating], title: str, reach: float | None = None) -> None:
     """With white at zero, if the values take both signs."""
     if pixels.min() < 0 < pixels.max():
         reach = reach or float(np.quantile(np.abs(pixels), 0.995))

@@ -37,7 +37,7 @@ def calibration(evaluation: Evaluation) -> Figure:
     )
     for score, ranks, coverage in zip(scores, axes[::2], axes[1::2], strict=True):
         counts = np.array(score.rank_histogram)
-        bins, total = len(counts), counts.sum()
+        bins, total = len(counts), max(1, counts.sum())
         ranks.axhspan(*np.array(binom.interval(0.99, total, 1 / bins)) * bins / total, color=FAINT, linewidth=0)
         ranks.stairs(counts * bins / total, np.linspace(0, 1, bins + 1), color=BLUE, linewidth=1.3, baseline=None)
         top = max(2, 1.1 * counts.max() * bins / total)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.typing import LineStyleType
 
 from thalweg_inference.report.drawing import (
     BARYON_COLOURS,
@@ -18,9 +20,11 @@ from thalweg_inference.report.drawing import (
 from thalweg_inference.studies.saliency import Saliency
 from thalweg_inference.studies.sweep import Sweep
 from thalweg_physics.simulators import PowerLawModel, ToyModel
-from thalweg_service.reporting.style import COLOURS, GREY, INK
+from thalweg_service.reporting.style import BLUE, GOLD, GREEN, GREY, INK, RED
 
-SHOWN_PARAMETERS = 8
+STYLES: tuple[LineStyleType, ...] = ("-", "--")
+LINES = [(colour, style) for style in STYLES for colour in (RED, GREEN, BLUE, GOLD)]
+SHOWN_PARAMETERS = len(LINES)
 
 
 def errors_against_k_max(sweep: Sweep) -> Figure:
@@ -33,10 +37,11 @@ def errors_against_k_max(sweep: Sweep) -> Figure:
             k_max = [point.k_max for point in sweep.points if point.baryons == baryons]
             scores = [point.evaluation.parameters[column] for point in sweep.points if point.baryons == baryons]
             colour = BARYON_COLOURS[baryons]
-            errors.plot(k_max, [score.floor for score in scores], color=colour, linewidth=0.9)
+            errors.plot(k_max, [score.floor or np.nan for score in scores], color=colour, linewidth=0.9)
             errors.plot(k_max, [score.expected_rmse for score in scores], "o", color=colour)
-            excess.plot(k_max, [100 * (score.excess or 0) for score in scores], "o", color=colour, markersize=3)
-        errors.plot(k_max, [score.maximum_likelihood for score in scores], "--", color=colour, linewidth=0.9)
+            percent = [100 * (score.excess or 0) for score in scores]
+            excess.plot(k_max, percent, "o", color=colour, markersize=3, clip_on=False)
+        errors.plot(k_max, [score.maximum_likelihood or np.nan for score in scores], "--", color=colour, linewidth=0.9)
         errors.set(yscale="log", ylabel=f"RMSE of {symbol(scores[0].name)}")
         errors.tick_params(labelbottom=False)
         excess.set(xlabel=rf"$k_\mathrm{{max}}$ {PER_MPC}", ylabel="excess [%]", ylim=(0, 1.1 * excess.get_ylim()[1]))
@@ -67,13 +72,13 @@ def saliency_maps(saliencies: Mapping[str, Saliency]) -> Figure:
 def saliency_by_scale(saliencies: Mapping[str, Saliency], simulator: ToyModel | None) -> Figure:
     """The gradient's power, and the part of each estimate's variance that comes from up to each scale."""
     figure, (power, share) = panels(2, height=2.8)
-    keys = []
+    keys: list[Line2D] = []
     for whose, saliency in saliencies.items():
         for each in saliency.parameters[:SHOWN_PARAMETERS]:
-            colour, style = COLOURS[len(keys) % len(COLOURS)], "-" if len(keys) < len(COLOURS) else "--"
+            colour, style = LINES[len(keys)]
             total = np.sum(each.power, axis=0)
-            power.plot(saliency.k, np.maximum(total / (total.max() or 1), 1e-6), style, color=colour)
-            share.plot(saliency.k, np.cumsum(each.share), style, color=colour)
+            power.plot(saliency.k, np.maximum(total / (total.max() or 1), 1e-6), linestyle=style, color=colour)
+            share.plot(saliency.k, np.cumsum(each.share), linestyle=style, color=colour)
             keys.append(key(whose or symbol(each.name), colour, style))
     scale = {"h/Mpc": f"$k$ {PER_MPC}", "index": "position in the vector"}.get(saliency.k_unit, "$k$ [cycles a pixel]")
     power.set(xlabel=scale, ylabel="power of the gradient / its peak", yscale="log")

@@ -1,6 +1,7 @@
 """Figures of where estimates fall, over the prior or at fixed parameters."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +14,6 @@ from scipy.stats import norm
 
 from thalweg_inference.report.drawing import (
     BARYON_COLOURS,
-    BARYON_LABELS,
     METHOD_COLOURS,
     METHOD_LABELS,
     key,
@@ -25,9 +25,10 @@ from thalweg_inference.studies.spread import Distribution, Marginal, Method, Spr
 from thalweg_inference.studies.transfer import Transfer
 from thalweg_physics.information import fisher_at
 from thalweg_physics.priors import Box
-from thalweg_service.reporting.style import BLUE, FAINT, GREY, INK, PAGE_WIDTH
+from thalweg_service.reporting.style import BLUE, FAINT, GREY, INK, PAGE_WIDTH, RED
 
-RIVALS: tuple[Method, ...] = ("network", "maximum_likelihood")
+Style = Literal["solid", "dashed"]
+RIVALS: dict[Method, Style] = {"network": "solid", "maximum_likelihood": "dashed"}
 
 
 def densities(spread: Spread, prior: Box, methods: Sequence[Method]) -> Figure:
@@ -70,11 +71,11 @@ def corners(spreads: Mapping[str, Spread]) -> Figure:
         grid = halves[column].subgridspec(2, 2, width_ratios=(3, 1), height_ratios=(1, 3))
         joint = figure.add_subplot(grid[1, 0])
         top, side = figure.add_subplot(grid[0, 0], sharex=joint), figure.add_subplot(grid[1, 1], sharey=joint)
-        for method in RIVALS:
+        for method, style in RIVALS.items():
             (x, y), colour = spread.methods[method].parameters, METHOD_COLOURS[method]
-            _contours(joint, spread.methods[method], colour, filled=method == "network")
-            top.stairs(*_density(x), color=colour)
-            side.stairs(*_density(y), color=colour, orientation="horizontal")
+            _contours(joint, spread.methods[method], colour, style)
+            top.stairs(*_density(x), color=colour, linestyle=style)
+            side.stairs(*_density(y), color=colour, linestyle=style, orientation="horizontal")
         _mark_truth(joint, spread)
         joint.set(xlabel=symbol(x.name), ylabel=symbol(y.name))
         joint.locator_params(nbins=4)
@@ -83,7 +84,11 @@ def corners(spreads: Mapping[str, Spread]) -> Figure:
         top.tick_params(labelbottom=False)
         side.tick_params(labelleft=False)
     legend_above(
-        figure, [*(key(METHOD_LABELS[each], METHOD_COLOURS[each]) for each in RIVALS), key("truth", INK, "", "*")]
+        figure,
+        [
+            *(key(METHOD_LABELS[each], METHOD_COLOURS[each], RIVALS[each]) for each in RIVALS),
+            key("truth", INK, "", "*"),
+        ],
     )
     return figure
 
@@ -94,7 +99,7 @@ def histograms_at_points(spreads: Sequence[Spread], prior: Box) -> Figure:
     for spread in spreads:
         marginal = spread.methods["network"].parameters[0]
         _against_fisher(axes, spread, spread.fisher.get(marginal.name, np.inf), BLUE, INK)
-        text = f"{marginal.mean:.4f}\n± {marginal.std:.4f}"
+        text = f"{marginal.mean:#.5g}\n± {marginal.std:#.3g}"
         axes.text(marginal.mean, 0.97, text, transform=axes.get_xaxis_transform(), ha="center", va="top", size=8.5)
     left, right = axes.get_xlim()
     for outside in ((left, prior.ranges[0][0]), (prior.ranges[0][1], right)):
@@ -115,7 +120,7 @@ def histograms_by_training(transfer: Transfer) -> Figure:
         marginal, colour = spread.methods["network"].parameters[0], BARYON_COLOURS[baryons]
         model = transfer.simulator.model_copy(update={"baryons": baryons})
         _against_fisher(axes, spread, fisher_at(model, model.prior.centre).errors()[0], colour, colour)
-        keys.append(key(f"{BARYON_LABELS[baryons]}: {marginal.mean:.4f} ± {marginal.std:.4f}", colour))
+        keys.append(key(f"trained on {baryons}: {marginal.mean:#.5g} ± {marginal.std:#.3g}", colour))
     axes.set_ylim(0)
     legend_above(figure, [*keys, key("Fisher bounds", GREY, "--")], columns=2)
     return figure
@@ -137,7 +142,7 @@ def _density(marginal: Marginal) -> tuple[NDArray[np.float64], NDArray[np.float6
     return counts / counts.sum() / np.diff(edges), edges
 
 
-def _contours(axes: Axes, distribution: Distribution, colour: str, filled: bool = True) -> None:
+def _contours(axes: Axes, distribution: Distribution, colour: str, style: Style = "solid") -> None:
     """Around 68% and 95% of the estimates."""
     counts = np.array(distribution.joint_histogram, dtype=float)
     smooth = np.pad(gaussian_filter(counts, 0.8), 1).T
@@ -145,9 +150,9 @@ def _contours(axes: Axes, distribution: Distribution, colour: str, filled: bool 
     x, y = (each.range[0] + cells * np.ptp(each.range) for each in distribution.parameters)
     falling = np.sort(smooth.ravel())[::-1]
     levels = np.unique(falling[np.searchsorted(falling.cumsum(), np.array([0.95, 0.68]) * falling.sum())])
-    if filled:
+    if style == "solid":
         axes.contourf(x, y, smooth, [*levels, falling[0] + 1], colors=[(colour, 0.2), (colour, 0.45)][: len(levels)])
-    axes.contour(x, y, smooth, levels, colors=colour, linewidths=0.8)
+    axes.contour(x, y, smooth, levels, colors=colour, linewidths=0.8, linestyles=style)
 
 
 def _mark_truth(axes: Axes, spread: Spread) -> None:
@@ -157,7 +162,7 @@ def _mark_truth(axes: Axes, spread: Spread) -> None:
 
 def _outline(axes: Axes, prior: Box) -> None:
     (left, right), (bottom, top) = prior.ranges[:2]
-    axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, fill=False, color=GREY, linewidth=0.8))
+    axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, fill=False, color=RED, linewidth=0.8))
     axes.use_sticky_edges = False
     axes.autoscale()
 

@@ -73,11 +73,7 @@ def _table_3(transfer: Transfer) -> Iterator[Comparison]:
         [score] = cell.evaluation.parameters
         if baryons != "none":
             yield Comparison(
-                source="Table 3",
-                quantity=f"{quantity}: RMSE",
-                paper=over_prior**0.5,
-                ours=score.rmse,
-                error=score.rmse_error,
+                source="Table 3", quantity=f"{quantity}: RMSE", paper=over_prior**0.5, ours=score.expected_rmse
             )
         assert cell.at_centre
         rmse = cell.at_centre.methods["network"].parameters[0].rmse

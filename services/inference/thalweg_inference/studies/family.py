@@ -1,4 +1,4 @@
-"""Default estimators for several variants of one simulator, which the larger studies are made of."""
+"""Estimators for several variants of one simulator, which the larger studies are made of."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar

@@ -34,7 +34,7 @@ class ReproductionRequest(Strict):
     n_spectra: TestSize = 100_000
     """Test spectra for each distribution of estimates."""
     n_maps: TestSize = 8192
-    """Test maps for each distribution of estimates. Errors over the prior take a quarter as many."""
+    """Test maps for each distribution of estimates. Errors over the prior take half as many."""
     seed: Seed = 0
     """Of the test data."""
 
@@ -47,7 +47,7 @@ class ReproductionRequest(Strict):
         return SweepRequest(k_max=self.k_max, training=self.spectrum_training)
 
     def transfer(self) -> TransferRequest:
-        n = max(64, self.n_maps // 4)
+        n = max(64, self.n_maps // 2)
         return TransferRequest(training=self.field_training, n=n, n_at_centre=self.n_maps, seed=self.seed)
 
     def trainings(self) -> dict[TractableSimulator, TrainingOptions]:
@@ -57,7 +57,7 @@ class ReproductionRequest(Strict):
 
     def tests(self, family: Family) -> list[EvaluationRequest]:
         """Three for `assemble_reproduction`, then those of the transfer table."""
-        own = [
+        own: list[tuple[TractableSimulator, list[Point] | None, int]] = [
             (FieldSimulator(), None, self.n_maps),
             (LARGE_SCALES, [Point(), FIGURE_4_POINT, *FIGURE_12_POINTS], self.n_spectra),
             (SMALL_SCALES, [FIGURE_4_POINT], self.n_spectra),
