@@ -1,14 +1,17 @@
 """Check a user's simulations, split them, and store them as a suite."""
 
 import hashlib
+import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from thalweg_inference import arrays
+from thalweg_inference.datasets.files import Table
 from thalweg_inference.datasets.suite import (
     DATA_FILE,
     DESCRIPTION_FILE,
@@ -17,7 +20,7 @@ from thalweg_inference.datasets.suite import (
     SuiteDescription,
     slices,
 )
-from thalweg_inference.estimators.problem import MAX_PARAMETERS, Name, check_data_shape
+from thalweg_inference.estimators.problem import MAX_NAME_LENGTH, MAX_PARAMETERS, Name, check_data_shape
 from thalweg_service.errors import InvalidInputError, TooLargeError
 from thalweg_service.schema import Strict
 
@@ -28,12 +31,14 @@ _HELD_OUT_SHARE = 0.1
 _LEAST_HELD_OUT = 10
 _LARGEST_VALUE = 1e100
 
+Priors = Annotated[dict[Name, tuple[float, float]], Field(max_length=MAX_PARAMETERS)]
+
 
 class SuiteOptions(Strict):
     param_names: list[Name] | None = Field(None, max_length=MAX_PARAMETERS)
     """A name for each column of the parameters. By default, those in the table's header."""
-    priors: dict[Name, tuple[float, float]] = Field({}, max_length=MAX_PARAMETERS)
-    """The ends of a parameter's prior. By default, its least and greatest value in the suite."""
+    priors: Priors = Field({})
+    """The ends of a parameter's prior. By default, round numbers just beyond its least and greatest value."""
     per_simulation: int | None = Field(None, ge=1, le=MAX_OBSERVATIONS)
     """How many consecutive observations belong to each row of parameters. For maps it follows from the counts."""
     periodic: bool | None = None
@@ -48,12 +53,12 @@ class _Survey(NamedTuple):
     checksum: str
 
 
-def store_suite(data: NDArray[Any], theta: NDArray[Any], options: SuiteOptions, folder: Path) -> SuiteDescription:
-    """`data` may be mapped from a file larger than memory."""
-    notes: list[str] = []
-    _check_shapes(data, theta)
-    theta = theta.reshape(len(theta), -1).astype(np.float64)
-    names = _names(options.param_names, theta.shape[1], notes)
+def store_suite(observations: Table, parameters: Table, options: SuiteOptions, folder: Path) -> SuiteDescription:
+    """The observations may be mapped from a file larger than memory."""
+    data, notes = observations.values, [*observations.notes, *parameters.notes]
+    _check_shapes(data, parameters.values)
+    theta = parameters.values.reshape(len(parameters.values), -1).astype(np.float64)
+    names = _names(options.param_names or parameters.names, theta.shape[1], notes)
     repeats = _observations_per_row(data, len(theta), options.per_simulation, notes)
     ranges = _ranges(theta, names, options.priors)
     simulation = np.unique(theta, axis=0, return_inverse=True)[1].ravel()
@@ -96,12 +101,16 @@ def _check_shapes(data: NDArray[Any], theta: NDArray[Any]) -> None:
         )
 
 
-def _names(given: list[str] | None, columns: int, notes: list[str]) -> tuple[str, ...]:
-    if given is None:
+def _names(given: Sequence[str], columns: int, notes: list[str]) -> tuple[str, ...]:
+    if not given:
         given = [f"p{column}" for column in range(columns)]
         notes.append(f"The parameters came without names, and are called {', '.join(given)}.")
     if len(given) != columns:
         raise InvalidInputError(f"there are {len(given)} parameter names for {columns} columns of parameters")
+    if unfit := [name for name in given if not 1 <= len(name) <= MAX_NAME_LENGTH]:
+        raise InvalidInputError(
+            f"a parameter's name must have 1 to {MAX_NAME_LENGTH} characters; one has {len(unfit[0])}"
+        )
     if twice := [name for name in given if given.count(name) > 1]:
         raise InvalidInputError(f"two parameters have the name {twice[0]!r}")
     return tuple(given)
@@ -119,9 +128,7 @@ def _observations_per_row(data: NDArray[Any], rows: int, stated: int | None, not
     return repeats
 
 
-def _ranges(
-    theta: NDArray[np.float64], names: tuple[str, ...], priors: dict[str, tuple[float, float]]
-) -> tuple[tuple[float, float], ...]:
+def _ranges(theta: NDArray[np.float64], names: tuple[str, ...], priors: Priors) -> tuple[tuple[float, float], ...]:
     if unknown := priors.keys() - set(names):
         raise InvalidInputError(f"there is a prior for {min(unknown)!r}, but the parameters are {', '.join(names)}")
     ranges = []
@@ -132,11 +139,28 @@ def _ranges(
         least, most = float(values.min()), float(values.max())
         if most - least <= 1e-12 * abs(most) + 1 / _LARGEST_VALUE:
             raise InvalidInputError(f"the parameter {name!r} is constant ({least:g}), so leave its column out")
-        low, high = priors.get(name, (least, most))
+        low, high = priors.get(name) or (_lower_end(values, stay_positive=True), 0 - _lower_end(-values))
         if not -_LARGEST_VALUE < low <= least < most <= high < _LARGEST_VALUE:
             raise InvalidInputError(f"{name!r} runs from {least} to {most}, which its prior [{low}, {high}] must hold")
         ranges.append((low, high))
     return tuple(ranges)
+
+
+def _lower_end(values: NDArray[np.float64], stay_positive: bool = False) -> float:
+    """A prior ends a little beyond its least draw, and nearly always at a round number: take the roundest in reach."""
+    smallest = np.unique(values)[:10]
+    least, reach = float(smallest[0]), float(5 * np.diff(smallest).mean())
+    if stay_positive and least > 0:
+        reach = min(reach, 0.75 * least)
+    if least - reach <= 0 <= least:
+        return 0.0
+    coarsest = -math.ceil(math.log10(abs(least) + reach))
+    for digits in range(coarsest, coarsest + 17):
+        nearest = round(least, digits)
+        end = nearest if nearest <= least else round(nearest - 10.0**-digits, digits)
+        if least - reach <= end <= least:
+            return end
+    return least
 
 
 def _split(simulations: int, parameters: int) -> NDArray[np.int8]:

@@ -22,7 +22,7 @@ class Body(nn.Module):
 
 
 class ResidualMLP(Body):
-    def __init__(self, inputs: int, width: int, depth: int = 2) -> None:
+    def __init__(self, inputs: int, width: int, depth: int = 3) -> None:
         super().__init__()
         self.width = width
         self.entry = nn.Linear(inputs, width)

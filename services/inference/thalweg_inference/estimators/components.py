@@ -9,8 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from thalweg_inference.estimators.scales import regress, spread
+from thalweg_inference.estimators.scales import regress
 
+ROUNDING = 2e-5
+"""Features are of order one, in single precision. No noise is taken to be smaller than this."""
 _PENALTY = 3.0
 """What a component must earn to be kept, in units of what one gains by chance. Akaike's criterion has 2."""
 
@@ -26,7 +28,7 @@ def principal_components(features: Tensor, unit: Tensor) -> Components:
     """The noise is first what the parameters leave unexplained, and then what the strong components leave too."""
     rows, columns = features.shape
     covariance = features.T.cov().view(columns, columns)
-    noise = regress(features, unit)[1].std(0) + 1e-5 * spread(features)
+    noise = regress(features, unit)[1].std(0) + ROUNDING
     largest_by_chance = 1.05 * (1 + (columns / rows) ** 0.5) ** 2  # the edge of the Marchenko-Pastur law
 
     def decompose(noise: Tensor) -> Components:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from thalweg_inference.estimators import truncated
-from thalweg_inference.estimators.components import Components, best_linear_predictor, principal_components
+from thalweg_inference.estimators.components import ROUNDING, Components, best_linear_predictor, principal_components
 from thalweg_inference.estimators.scales import regress, spread
 
 UNIFORM_VARIANCE = 1 / 3
@@ -70,7 +70,7 @@ class LinearGuess(nn.Module):
     def _fit_skewness(self, features: Tensor) -> None:
         """The best estimating function that is quadratic in each residual (Godambe and Thompson's)."""
         self.residual_width.fill_(1)
-        self.residual_width.copy_(self._statistics(features)[1].std(0) + 1e-5 * spread(features))
+        self.residual_width.copy_(self._statistics(features)[1].std(0) + ROUNDING)
         residuals = self._statistics(features)[1].clamp(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
         self.skewness.copy_(residuals.pow(3).mean(0))
         curvature = residuals * (residuals - self.skewness)

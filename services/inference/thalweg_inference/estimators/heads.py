@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from thalweg_inference.estimators.mixture import Mixture, Whitened, output_rows
 from thalweg_inference.estimators.problem import Problem
 
-COMPONENTS = 8
 _KNOTS = 9
 
 
@@ -64,7 +63,8 @@ class PosteriorHeads(Heads):
         super().__init__()
         reported, parameters = len(problem.param_names), len(problem.all_names)
         self.marginal = nn.Linear(width, 2 * reported)
-        self.joint = nn.Linear(width, COMPONENTS * output_rows(parameters))
+        components = 16 if parameters <= 3 else 8
+        self.joint = nn.Linear(width, components * output_rows(parameters))
         self.register_buffer("trust", torch.ones(reported))
         self.register_buffer("log_std_widening", torch.zeros(reported))
         self.register_buffer("log_joint_widening", torch.zeros(parameters))

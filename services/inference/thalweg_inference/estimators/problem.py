@@ -10,11 +10,12 @@ from thalweg_service.schema import Strict
 
 MAX_PARAMETERS = 40
 MAX_VECTOR_LENGTH = 4096
+MAX_NAME_LENGTH = 100
 MAX_CHANNELS = 16
 MIN_SIDE, MAX_SIDE = 8, 1024
 
 Architecture = Literal["default", "band_powers", "cnn", "paper"]
-Name = Annotated[str, Field(min_length=1, max_length=100)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
 
 def check_data_shape(shape: tuple[int, ...]) -> None:

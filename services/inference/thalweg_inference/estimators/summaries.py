@@ -65,7 +65,7 @@ class BandPowers(nn.Module):
         transform = torch.fft.rfft2((maps / size).float() * self.window, norm="ortho").flatten(-2)
         squares = (transform.real.square() + transform.imag.square()) * self.share
         power: Tensor = squares.new_zeros(*maps.shape[:2], len(self.modes)).index_add(-1, self.band, squares)
-        return ((power + 1e-14).log() + 2 * size[..., 0].log().float()).flatten(1)
+        return ((power + 1e-12).log() + 2 * size[..., 0].log().float()).flatten(1)
 
 
 def _edges(shells: NDArray[np.float64], modes: NDArray[np.float64], fine_bands: int | None) -> NDArray[np.float64]:

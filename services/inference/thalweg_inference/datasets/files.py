@@ -1,0 +1,40 @@
+"""Read the data or the parameters of a suite from a .npy file or a text table."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thalweg_inference import arrays
+from thalweg_service.errors import InvalidInputError, TooLargeError
+from thalweg_service.tables import read_table
+
+MAX_TEXT_VALUES = 10**8
+_ZIP = b"PK\x03\x04"
+
+
+class Table(NamedTuple):
+    values: NDArray[Any]
+    """Mapped from the file, if that is a .npy."""
+    names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def read_file(path: Path, name: str) -> Table:
+    with path.open("rb") as file:
+        start = file.read(len(np.lib.format.MAGIC_PREFIX))
+    if start == np.lib.format.MAGIC_PREFIX:
+        return Table(arrays.from_npy(np.memmap(path, np.uint8, "r"), name))
+    if start.startswith(_ZIP):
+        raise InvalidInputError(f"{name} is an archive. Send each array as its own .npy file, or as a text table")
+    table = read_table(path, name, _check_size)
+    numeric = [column for column in range(table.values.shape[1]) if column not in table.text_columns]
+    set_aside = [f"{name}: column {column + 1} holds text, and was set aside." for column in table.text_columns]
+    names = tuple(table.names[column] for column in numeric) if table.header else ()
+    return Table(table.values[:, numeric], names, (*table.notes, *set_aside))
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_TEXT_VALUES:
+        raise TooLargeError(f"a text table may hold {MAX_TEXT_VALUES:,} values; send a larger one as .npy")
