@@ -124,6 +124,7 @@ def test_junk_is_refused_with_its_line(read, monkeypatch, junk, at, header):
         (["a\tb", *["1,234\t2,345"] * 5], "decimals or thousands"),
         (["a;b", *["1,5;2,5"] * 5, "1.234;2,5", "1,5;2,5"], "line 7 has '1.234'"),
         (["a,b,c", *rows()[:3], '1,"2,3', *rows()], "line 5 opens a quote"),
+        (["a,b", *["1.5,12.5%"] * 5], "line 2"),
         (["only words", "in here"], "no rows of numbers"),
         ([""], "no rows of numbers"),
     ],

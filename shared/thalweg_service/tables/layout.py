@@ -85,6 +85,11 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def _is_meant_as_number(cell: str) -> bool:
+    """Cells such as 1.5%, (0.25) and 3.2 kg must be refused, and not be set aside as text."""
+    return _is_number(cell) or bool(_DRESSED_NUMBER.fullmatch(cell))
+
+
 def _separator(lines: Sequence[Line], comments: Sequence[Line]) -> str:
     """The separator that leaves the least text between the numbers."""
     late = [line.text for line in lines[-7:]]
@@ -105,14 +110,13 @@ def _separator(lines: Sequence[Line], comments: Sequence[Line]) -> str:
 
 
 def _is_text(column: Sequence[str]) -> bool:
-    """A column of 1.5%, (0.25) or 3.2 kg is not set aside as text, so that its first cell is refused."""
     filled = [cell for cell in column if cell.lower() not in MISSING]
-    return 2 * sum(_is_number(cell) or bool(_DRESSED_NUMBER.fullmatch(cell)) for cell in filled) < len(filled)
+    return 2 * sum(map(_is_meant_as_number, filled)) < len(filled)
 
 
 def _is_row(cells: Sequence[str], text_columns: Sequence[int]) -> bool:
     filled = [cell for i, cell in enumerate(cells) if i not in text_columns and cell.lower() not in MISSING]
-    return 2 * sum(map(_is_number, filled)) > len(filled)
+    return 2 * sum(map(_is_meant_as_number, filled)) > len(filled)
 
 
 def _counts_from_zero(cells: Sequence[str]) -> bool:

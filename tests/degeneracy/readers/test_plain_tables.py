@@ -79,6 +79,15 @@ def test_unrelated_files_that_disagree_are_refused(write, tmp_path, values):
     assert_array_equal(read([tmp_path], ReadOptions(run="lensing")).samples.values, values)
 
 
+def test_a_misspelt_run_is_refused(write, values):
+    with pytest.raises(InvalidInputError, match="'lensign' is none of the runs"):
+        read([write("lensing.csv", values)], ReadOptions(run="lensign"))
+
+
+def test_chain_numbers_without_a_header_are_no_weights(write, values):
+    assert np.ptp(read([write("chains.txt", np.repeat([1, 2, 3], 100), values)]).samples.weights) == 0
+
+
 def test_weights_are_found_without_a_header(write, values, counts, misfit):
     shares = counts / counts.sum()
     assert_array_equal(read([write("plain.txt", values)]).samples.values, values)

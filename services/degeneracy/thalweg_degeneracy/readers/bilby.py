@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from thalweg_degeneracy.readers.getdist import bounded
-from thalweg_degeneracy.readers.variables import Arrays, from_variables, section
+from thalweg_degeneracy.readers.settings import bounded, section
+from thalweg_degeneracy.readers.variables import Arrays, from_variables
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 
 _MARKOV_SAMPLERS = ("emcee", "ptemcee", "kombine", "zeus", "bilby_mcmc", "pymc", "pymc3", "ptmcmcsampler")

@@ -10,10 +10,10 @@ import yaml
 
 from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File, blaming
-from thalweg_degeneracy.readers.getdist import at_unit_temperature, bounded, finite_number
+from thalweg_degeneracy.readers.getdist import at_unit_temperature
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
-from thalweg_degeneracy.readers.variables import section
+from thalweg_degeneracy.readers.settings import bounded, finite_number, section
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 
 _HEADER = re.compile(rb"(\xef\xbb\xbf)?#\s*weight\s+minuslogpost\s")

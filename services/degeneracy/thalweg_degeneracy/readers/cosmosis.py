@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from thalweg_degeneracy.readers import text
-from thalweg_degeneracy.readers.getdist import bounded
+from thalweg_degeneracy.readers.settings import bounded
 from thalweg_degeneracy.readers.weights import from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 from thalweg_degeneracy.samples.ordering import by_chain

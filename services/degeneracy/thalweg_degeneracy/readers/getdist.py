@@ -1,6 +1,5 @@
 """CosmoMC and GetDist: root_1.txt, root_2.txt, ... with root.paramnames, root.ranges and root.properties.ini."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
+from thalweg_degeneracy.readers.settings import bounded, finite_number
 from thalweg_degeneracy.readers.unnamed import as_weight_and_misfit
 from thalweg_degeneracy.readers.weights import cooled
 from thalweg_degeneracy.samples import Draws, Order, Parameter
@@ -44,21 +44,6 @@ def parameters_of(files: Files, root: str) -> tuple[Parameter, ...]:
             parameter = bounded(parameter, fields[0], fields[1], periodic)
         parameters.append(parameter)
     return tuple(parameters)
-
-
-def bounded(parameter: Parameter, lower: object, upper: object, periodic: bool = False) -> Parameter:
-    """Whatever is not a finite number, such as N or None, is no bound."""
-    low, high = finite_number(lower), finite_number(upper)
-    period = high - low if periodic and low is not None and high is not None and high > low else None
-    return replace(parameter, lower=low, upper=high, period=period)
-
-
-def finite_number(value: object) -> float | None:
-    try:
-        number = float(value) if isinstance(value, str | int | float) else math.nan
-    except (ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) else None
 
 
 def chain_draws(table: TextTable, parameters: Sequence[Parameter], options: ReadOptions, format_name: str) -> Draws:

@@ -44,6 +44,8 @@ def read(file: File, options: ReadOptions) -> Draws:
                 return _arviz(group, items.get("sample_stats/lp"))
         if "bound_0" in items and "sampler" in items:
             raise InvalidInputError("this is a nautilus checkpoint. Save what sampler.posterior() returns instead.")
+        if any("table_type" in item.attrs for item in items.values()):
+            raise InvalidInputError("pandas pickles the names of a table in this format. Save it with format='fixed'.")
         if "samples" in items and ("nwalkers" in root.attrs or "sampler_info" in items):
             return _pycbc(root)
         return _plain(items, options)
@@ -102,7 +104,7 @@ def _pycbc(root: "h5py.File") -> Draws:
 def _plain(items: dict[str, "h5py.HLObject"], options: ReadOptions) -> Draws:
     name = _posterior_among([name for name, item in items.items() if _holds_draws(item)], options)
     item = items[name]
-    if "pandas_type" in item.attrs or "pandas_type" in item.parent.attrs:
+    if "pandas_type" in item.attrs:
         return _pandas(item)
     sets = {name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
     holders = [*sets.values(), item, items["/"]]
@@ -138,8 +140,6 @@ def _holds_draws(item: "h5py.HLObject") -> bool:
 
 def _pandas(group: "h5py.HLObject") -> Draws:
     """DataFrame.to_hdf keeps the columns of each type in one block."""
-    if hdf5.is_dataset(group):
-        raise InvalidInputError("pandas pickles the names of a table in this format. Save it with format='fixed'.")
     arrays = hdf5.arrays(hdf5.datasets(group))
     blocks = [name.removesuffix("_items") for name in arrays if re.fullmatch(r"block\d+_items", name)]
     columns = {

@@ -9,7 +9,8 @@ import numpy as np
 from thalweg_degeneracy.readers import bilby
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.variables import MATRIX_KEYS, from_array, from_named_arrays, from_variables, section
+from thalweg_degeneracy.readers.settings import section
+from thalweg_degeneracy.readers.variables import MATRIX_KEYS, from_array, from_named_arrays, from_variables
 from thalweg_degeneracy.samples import Draws, Order
 from thalweg_service.errors import InvalidInputError
 

@@ -6,9 +6,10 @@ from functools import partial
 
 from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File
-from thalweg_degeneracy.readers.getdist import bounded, chain_draws, finite_number, parameters_of
+from thalweg_degeneracy.readers.getdist import chain_draws, parameters_of
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
+from thalweg_degeneracy.readers.settings import bounded, finite_number
 from thalweg_degeneracy.samples import Draws, Parameter
 from thalweg_degeneracy.samples.record import listed
 

@@ -77,7 +77,7 @@ def _the_run(files: Files, options: ReadOptions) -> Run:
     if not options.run:
         top = min(run.chains[0].name.count("/") for run in runs)
         runs = [run for run in runs if run.chains[0].name.count("/") == top]
-    if len(runs) == 1:
+    if len(runs) == 1 and runs[0].chains[0].head().startswith(b"\x89HDF"):  # The user may mean a table in it.
         return runs[0]
     chosen = choose([run.name for run in runs], options.run, "runs")
     return next(run for run in runs if run.name == chosen)

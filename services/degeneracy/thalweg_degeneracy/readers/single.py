@@ -23,8 +23,10 @@ _REFUSED = {
     (".fits",): "FITS is not read. Save the table as CSV or HDF5",
     (".rds", ".rdata"): "R's own files are not read. Save the draws as CSV",
 }
-_TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".tab", ".chain")
-_NO_SAMPLES = re.compile(r"(^|[/_.-])(readme|license|summary|stats|cov(mat|ariance)?|notes?|log)\.\w+$", re.IGNORECASE)
+_TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".tab", ".chain", ".out", "")
+_NO_SAMPLES = re.compile(
+    r"(^|[/_.-])(readme|license|summary|stats|cov(mat|ariance)?|notes?|log)(\.\w+)?$", re.IGNORECASE
+)
 
 
 def find(files: Files, options: ReadOptions, only_known_formats: bool) -> list[Run]:
@@ -46,7 +48,7 @@ def _kind(file: File) -> str:
     if kind := next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None):
         return kind
     opens_as_json = head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"["))
-    if file.suffix == ".json" or (opens_as_json and file.suffix not in (*_TABLE_SUFFIXES, ".ini")):
+    if file.suffix == ".json" or (opens_as_json and file.suffix not in (".txt", ".csv", ".tsv", ".ini")):
         return "bilby" if b'"log_evidence' in head else "JSON"
     if b"\n#sampler=" in head:
         return "CosmoSIS"

@@ -34,13 +34,6 @@ MATRIX_KEYS = (
 NAME_KEYS = ("param_names", "parameter_names", "paramnames", "names", "columns", "parameters", "params", "labels")
 
 
-def section(document: Any, *keys: str) -> dict[str, Any]:
-    """The dictionary under those keys of a parsed document, or else an empty one."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
 def is_real(array: np.ndarray) -> bool:
     return array.dtype.kind in "fiub"
 

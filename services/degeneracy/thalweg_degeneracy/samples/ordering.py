@@ -54,16 +54,15 @@ def _is_sorted(column: Floats) -> bool:
 
 
 def _count_walkers(draws: Draws) -> int:
-    """In a flattened ensemble, a row resembles the row one sweep later far more than those between."""
+    """In a flattened ensemble, the step from one row to the next comes back a sweep later. In a chain it never does."""
     columns = [i for i, parameter in enumerate(draws.parameters) if not parameter.bookkeeping][:COLUMNS_TO_STUDY]
-    series = draws.values[-ROWS_TO_STUDY:, columns].T
     with np.errstate(all="ignore"):
-        series = (series - series.mean(axis=1, keepdims=True)) / series.std(axis=1, keepdims=True)
-    series = series[np.isfinite(series).all(axis=1)]
-    if len(series) < 2:
+        steps = np.sign(np.diff(draws.values[-ROWS_TO_STUDY:, columns].T))
+    steps = steps[np.isfinite(steps).all(axis=1) & steps.any(axis=1)]
+    if len(steps) < 2:
         return 1
-    correlations = lagged_products(series)[: series.shape[1] // 8] / series.size
-    peaks = correlations[2:-1] - np.maximum(correlations[1:-2], correlations[3:])
-    lag = int(peaks.argmax()) + 2
+    products = lagged_products(steps - steps.mean(axis=1, keepdims=True))[: steps.shape[1] // 8]
+    lag = int(products[1:].argmax()) + 1
     # A peak at 2 is a chain that overshoots at each step, as Hamiltonian samplers may.
-    return lag if lag > 2 and peaks.max() > 0.15 + 5 / np.sqrt(series.shape[1]) else 1
+    is_peak = lag > 2 and products[lag] > (0.1 + 5 / np.sqrt(steps.shape[1])) * steps.size + max(0, products[lag - 1])
+    return lag if is_peak else 1
