@@ -20,7 +20,7 @@ METHOD_COLOURS: dict[Method, str] = {"network": BLUE, "maximum_likelihood": RED,
 METHOD_LABELS: dict[Method, str] = {
     "network": "network",
     "maximum_likelihood": "maximum likelihood",
-    "bounded_maximum_likelihood": "maximum likelihood in the prior",
+    "bounded_maximum_likelihood": "bounded max. likelihood",
 }
 PER_MPC = r"[$h\,$Mpc$^{-1}$]"
 
@@ -48,10 +48,8 @@ def legend_above(figure: Figure, keys: list[Line2D], columns: int | None = None)
 
 
 def show_map(axes: Axes, pixels: NDArray[np.floating], title: str, reach: float | None = None) -> None:
-    """With white at zero, if the values take both signs."""
-    if pixels.min() < 0 < pixels.max():
-        reach = reach or float(np.quantile(np.abs(pixels), 0.995))
-        axes.imshow(pixels, cmap="RdBu_r", vmin=-reach, vmax=reach, origin="lower", interpolation="none")
-    else:
-        axes.imshow(pixels, cmap="magma", origin="lower", interpolation="none")
+    """With white at the map's mean."""
+    contrast = pixels - pixels.mean()
+    reach = reach or float(np.quantile(np.abs(contrast), 0.995)) or 1.0
+    axes.imshow(contrast, cmap="RdBu_r", vmin=-reach, vmax=reach, origin="lower", interpolation="none")
     axes.set(title=title, xticks=[], yticks=[])
