@@ -24,6 +24,7 @@ LEAST_MODE_WEIGHT = 0.15
 """Lighter modes are reported but not searched."""
 
 
+@np.errstate(all="ignore")  # most forms that are tried are undefined somewhere
 def detect(samples: Samples, options: Options = Options(), progress: Progress = silent) -> Result:  # noqa: B008
     """Find the relations among the samples' parameters."""
     names = searched_names(samples, options)
@@ -77,12 +78,12 @@ def _engine(options: Options) -> Engine:
 
 
 def _standing(entry: Listed, others: list[Listed]) -> tuple[float, ...]:
-    """Degeneracies come first, and among them the small and tight, unless they only echo another relation."""
+    """Degeneracies come first, and among them the small and tight. A law goes just before its own shadows."""
     finding = entry.finding
     if entry.defined is not None:
         return 2, finding.winner.length
-    is_shadow = any(other.defined is None and finding.is_shadow_of(other.finding) for other in others)
-    return entry.is_minor or is_shadow, len(finding.used), finding.looseness
+    family = [finding, *(other.finding for other in others if other.finding.is_shadow_of(finding))]
+    return entry.is_minor, *min((len(each.used), each.looseness) for each in family), finding.looseness
 
 
 def _modes(space: Space) -> list[Mode]:
@@ -94,7 +95,7 @@ def _modes(space: Space) -> list[Mode]:
         Mode(
             weight=weight,
             mean={space.parameters[i].name: space.own_value(i, table.means[i]) for i in columns},
-            std={space.parameters[i].name: table.scales[i] for i in columns},
+            std={space.parameters[i].name: table.scales[i] * space.unit(i) for i in columns},
         )
         for weight, table in zip(space.mode_weights, tables, strict=True)
     ]

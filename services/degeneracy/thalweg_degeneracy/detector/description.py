@@ -24,7 +24,7 @@ from thalweg_degeneracy.equations.expression import (
 from thalweg_degeneracy.equations.forms import Term, as_product, components, from_terms, is_product, terms
 from thalweg_degeneracy.equations.printing import LATEX, TEXT, Style, code, latex_name, render, render_measurement
 from thalweg_degeneracy.fitting.contest import form_of
-from thalweg_degeneracy.fitting.directions import settled
+from thalweg_degeneracy.fitting.directions import ambiguity, directions
 from thalweg_degeneracy.fitting.fit import FINEST, Fit, covariance, fitted
 from thalweg_degeneracy.fitting.rounding import arranged, rounded
 from thalweg_degeneracy.result import Constant, Equation, Formula, Relation
@@ -37,8 +37,8 @@ SHOWN_PRECISION = 1e-9
 def described(space: Space, finding: Finding, defined: int | None, rng: np.random.Generator) -> Relation:
     """`defined` is the column of the space that the finding defines, or None for a degeneracy."""
     subject = None if defined is None else finding.columns.index(defined)
-    fit, ambiguity = _final_fit(finding, subject)
-    variances = _covariance(fit)
+    fit, ambiguities = _final_fit(finding, subject)
+    variances = covariance(fit)
     values, errors = rounded(fit, variances), np.sqrt(np.diag(variances))
     written = _fixed(fit, values)
     writer = _Writer(space, finding.columns, _in_order_of_appearance(fit.equation))
@@ -55,7 +55,7 @@ def described(space: Space, finding: Finding, defined: int | None, rng: np.rando
         constants=[
             Constant(name=f"c{i + 1}", value=values[i], fitted=value, error=error, statistical_error=errors[i])
             for i, (value, error) in enumerate(
-                zip(constants_of(fit.equation), np.hypot(errors, ambiguity), strict=True)
+                zip(constants_of(fit.equation), np.hypot(errors, ambiguities), strict=True)
             )
         ],
         constant_error=shown.scatter / np.sqrt(fit.effective_size),
@@ -117,15 +117,12 @@ class _Writer:
 
 
 def _final_fit(finding: Finding, subject: int | None) -> tuple[Fit, Floats]:
+    """On all rows and in its final arrangement, with the ambiguity of each constant."""
     winner = finding.winner
-    fit = fitted(arranged(winner, subject), finding.table, winner.noisy)
-    if not np.isfinite(fit.spread):
-        fit = Fit(arranged(winner, subject), winner.table, winner.noisy)
-    return settled(fit) if subject is None else (fit, np.zeros(len(constants_of(fit.equation))))
-
-
-def _covariance(fit: Fit) -> Floats:
-    return covariance(fit) if constants_of(fit.equation) else np.empty((0, 0))
+    noisy, possible = directions(winner) if subject is None else (winner.noisy, ())
+    fit = fitted(arranged(Fit(winner.equation, winner.table, noisy), subject), finding.table, noisy)
+    fit = fit if np.isfinite(fit.spread) else Fit(fit.equation, winner.table, noisy)
+    return fit, ambiguity(fit, possible)
 
 
 def _fixed(fit: Fit, values: Sequence[float]) -> Fit:
@@ -182,4 +179,4 @@ def _alternatives(finding: Finding, writer: _Writer) -> list[Equation]:
     rivals = [fit for fit in rivals if columns_of(fit.equation) == columns_of(winner.equation)]
     nearest = sorted(rivals, key=lambda fit: abs(fit.length - winner.length))[:MOST_ALTERNATIVES]
     fits = [fitted(arranged(fit), fit.table, fit.noisy) for fit in rivals if fit in nearest]
-    return [writer.equation(_fixed(fit, rounded(fit, _covariance(fit))), fit.length) for fit in fits]
+    return [writer.equation(_fixed(fit, rounded(fit, covariance(fit))), fit.length) for fit in fits]

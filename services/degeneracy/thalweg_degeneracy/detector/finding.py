@@ -12,7 +12,7 @@ from thalweg_degeneracy.equations.expression import call, column, columns_of, wi
 from thalweg_degeneracy.fitting.contest import NATS_PER_LENGTH, Contest
 from thalweg_degeneracy.fitting.engine import Candidate, Engine
 from thalweg_degeneracy.fitting.fit import Fit
-from thalweg_degeneracy.fitting.residuals import held_out_scatter, inliers, looseness
+from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, held_out_scatter, inliers, looseness
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.screening import definitions
 from thalweg_degeneracy.table import Table
@@ -55,8 +55,8 @@ class Finding:
 
     def is_shadow_of(self, other: "Finding") -> bool:
         """Whether this is what remains of a much tighter, exact law when some of its parameters are ignored."""
-        is_looser = self.used < other.used and self.looseness > max(2 * other.looseness, 0.28)
-        return is_looser and other.contest.pattern(other.winner).is_noise
+        is_looser = self.used < other.used and self.looseness > 2 * other.looseness
+        return is_looser and other.contest.pattern(other.winner).in_mean < SIGNIFICANT
 
     def is_exact(self, space: Space) -> bool:
         """To the precision that the columns were saved with."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg_degeneracy.equations.calculus import evaluate
 from thalweg_degeneracy.equations.digits import rounded_to
-from thalweg_degeneracy.equations.expression import Expr, column, number
+from thalweg_degeneracy.equations.expression import Expr, column, number, operands
 from thalweg_degeneracy.samples import Parameter, Samples
 from thalweg_degeneracy.samples.record import Floats, listed
 from thalweg_degeneracy.screening.definitions import rounding_error
@@ -20,6 +20,7 @@ MOST_ROWS = 30_000
 NEGLIGIBLE_WEIGHT = 1e-6
 """The lightest rows, up to this share in all, are ignored: nested samples stray far outside the posterior."""
 NARROW = 1e-6
+VAST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,9 @@ class Space:
         notes = [f"Fitted on {len(table):,} of the {len(samples.weights):,} rows."] * (len(samples.weights) > MOST_ROWS)
         if angles := [each.name for each, x in zip(parameters, coordinates, strict=True) if _is_angle(x)]:
             notes.append(f"Unwrapped, as angles with samples at both ends of their range: {listed(sorted(angles))}.")
-        errors = np.array([rounding_error(values) for values in raw.columns])
+        errors = np.array(
+            [rounding_error(values) / _unit(x) for values, x in zip(raw.columns, coordinates, strict=True)]
+        )
         return cls(table, parameters, coordinates, errors, mode_labels(table), tuple(notes))
 
     @property
@@ -68,9 +71,14 @@ class Space:
     def mode(self, index: int) -> Table:
         return self.table.rows(self.modes == index) if self.is_multimodal else self.table
 
+    def unit(self, i: int) -> float:
+        """Of column `i`, in the user's units."""
+        return _unit(self.coordinates[i])
+
     def own_value(self, i: int, value: float) -> float:
         """A value of column `i` from the user's own origin. An angle stays unwrapped."""
         coordinate = self.coordinates[i]
+        value, coordinate = value * self.unit(i), operands("mul", coordinate)[-1]
         is_shifted = coordinate.op == "add" and not _is_angle(coordinate)
         return float(value - coordinate.args[1].value if is_shifted else value)
 
@@ -86,16 +94,22 @@ def _weighty_rows(samples: Samples) -> Table:
     return table if kept.all() else table.rows(kept)
 
 
+def _unit(coordinate: Expr) -> float:
+    return float(1 / coordinate.args[0].value) if coordinate.op == "mul" else 1.0
+
+
 def _is_angle(coordinate: Expr) -> bool:
     return any(arg.op == "mod" for arg in coordinate.args)
 
 
 def _coordinate(table: Table, i: int, parameter: Parameter) -> Expr:
-    """Unwrap an angle, and measure from a nearby origin a column such as 1187008882.43 ± 0.0004."""
+    """Unwrap an angle, shift a column such as 1187008882.43 ± 0.0004, and scale one whose powers would overflow."""
     x, values = column(0), table.columns[i]
+    size = np.abs(values).max()
     if wrap := wrapping(table, values, parameter.period):
-        cut, period = rounded_to(wrap[0], wrap[1] / 50), wrap[1]
-        return Expr("mod", (x - cut, number(period))) + rounded_to(cut - period, period / 1e15)
-    if np.ptp(values) < NARROW * np.abs(values).max():
-        return x - rounded_to(table.means[i], np.ptp(values))
-    return x
+        cut, period = wrap
+        start = rounded_to(cut - period if cut > 0 else cut, period / 50)
+        return Expr("mod", (x - start, number(period))) + start
+    if np.ptp(values) < NARROW * size:
+        x = x - rounded_to(table.means[i], np.ptp(values))
+    return x if 1 / VAST < size < VAST else number(float(f"1e{-round(np.log10(size).clip(-300, 300))}")) * x

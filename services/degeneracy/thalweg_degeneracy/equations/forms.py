@@ -36,6 +36,8 @@ LENGTHS = {
 COEFFICIENT_LENGTH = 1.0
 POWER_LAW_LENGTH = 0.1
 """All the logarithms of a power law together, as it is written with none."""
+SHIFT_SAVING = 0.5
+"""So that (x − a)² is shorter than x² − 2·a·x."""
 SHARED_EXPONENT_SAVING = 0.75
 """Two factors with the same exponent need it written only once."""
 
@@ -89,7 +91,9 @@ def is_coefficient(equation: Expr) -> list[bool]:
 
 def shape_length(shape: Expr) -> float:
     """What one more term of this shape adds to an equation's length."""
-    return COEFFICIENT_LENGTH + sum(LENGTHS[node.op] for node in nodes(shape))
+    parts = nodes(shape)
+    shifts = sum(node.op == "add" and node.args[-1].op == "constant" for node in parts)
+    return COEFFICIENT_LENGTH + sum(LENGTHS[node.op] for node in parts) - shifts * SHIFT_SAVING
 
 
 def length(equation: Expr) -> float:

@@ -12,24 +12,28 @@ from thalweg_degeneracy.samples.record import Floats
 MOSTLY = 0.995
 
 
-class Settled(NamedTuple):
-    fit: Fit
-    ambiguity: Floats
-    """For each constant, how far the regressions that the samples allow lie from this fit."""
+class Directions(NamedTuple):
+    noisy: tuple[int, ...]
+    """The columns to let scatter."""
+    possible: tuple[int, ...]
+    """The columns whose regression on the others the samples do not rule out."""
 
 
-def settled(fit: Fit) -> Settled:
-    """Let those columns scatter whose regression on the others leaves plain noise, or all if none does."""
+def directions(fit: Fit) -> Directions:
+    """Those columns scatter whose regression on the others leaves plain noise, or all if none does."""
     used = tuple(sorted(columns_of(fit.equation)))
-    regressions = [fitted(fit.equation, fit.table, (i,)) for i in used if _is_monotonic(fit, i)]
-    regressions = [each for each in regressions if each.thickness < 1.5 * fit.thickness]
-    patterns = {each: pattern(each) for each in regressions}
-    least = min((left.in_mean for left in patterns.values()), default=0.0)
-    allowed = [each for each, left in patterns.items() if left.is_noise and left.in_mean < max(least, 0) + SIGNIFICANT]
-    final = fitted(fit.equation, fit.table, tuple(each.noisy[0] for each in allowed) or used)
-    values = np.array(constants_of(final.equation))
-    shifts = np.array([constants_of(each.equation) for each in allowed or regressions or [final]]) - values
-    return Settled(final, np.sqrt(np.mean(shifts**2, axis=0)))
+    regressions = {i: fitted(fit.equation, fit.table, (i,)) for i in used if _is_monotonic(fit, i)}
+    patterns = {i: pattern(each) for i, each in regressions.items() if each.thickness < 1.5 * fit.thickness}
+    least = max(min((left.in_mean for left in patterns.values()), default=0), 0)
+    allowed = tuple(i for i, left in patterns.items() if left.is_noise and left.in_mean < least + SIGNIFICANT)
+    return Directions(allowed or used, allowed or tuple(patterns))
+
+
+def ambiguity(fit: Fit, possible: tuple[int, ...]) -> Floats:
+    """For each constant, how far the possible regressions lie from this fit."""
+    regressions = [fitted(fit.equation, fit.table, (i,)) for i in possible] or [fit]
+    shifts = np.array([constants_of(each.equation) for each in regressions]) - constants_of(fit.equation)
+    return np.asarray(np.sqrt(np.mean(shifts**2, axis=0)))
 
 
 def _is_monotonic(fit: Fit, i: int) -> bool:

@@ -22,8 +22,8 @@ NEGLIGIBLE_GAIN = 0.02
 """In nats, over the whole table."""
 DAMPINGS = (1e-13, 1e-4, 1e-2, 1.0)
 NUDGE = 1e-4
-FINEST = 1e-15
-"""A relation cannot be thinner than rounding."""
+FINEST = 1e-11
+"""Relations that are thinner than this differ only by rounding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,9 @@ def fitted(equation: Expr, table: Table, noisy: tuple[int, ...], most_steps: int
 
 def covariance(fit: Fit) -> Floats:
     """Of the constants: the sandwich estimate, with each one's influence on the rows taken as a correlated series."""
-    slopes = fit.sensitivities()
+    if not constants_of(fit.equation):
+        return np.empty((0, 0))
+    slopes = np.nan_to_num(fit.sensitivities(), posinf=0, neginf=0)
     influence = regression(fit.table.whitened(slopes), slopes * fit.residuals)
     whitened = fit.table.whitened(influence) / np.sqrt(fit.table.effective_sizes(influence))[:, None]
     return whitened @ whitened.T

@@ -39,7 +39,7 @@ CHANCE = 0.12
 LARGEST_ROUND = 12
 FINEST = 1e-11
 PRICE_OF_UNITS = 1.3
-MAGNITUDE = 2.5 / np.log(10)
+MAGNITUDE_FACTORS = (2.5, 5)
 
 
 def arranged(fit: Fit, subject: int | None = None) -> Expr:
@@ -69,7 +69,8 @@ def rounded(fit: Fit, covariance: Floats) -> list[float]:
             chosen = free[-1]
             values[chosen] = rounded_to(values[chosen], min(errors[chosen], abs(values[chosen]) / 10))
         free.remove(chosen)
-        covariance = covariance - np.outer(covariance[chosen], covariance[chosen]) / errors[chosen] ** 2
+        along = covariance[chosen] / max(errors[chosen], *np.abs(covariance[chosen]) / errors)
+        covariance = covariance - np.outer(along, along)
         leaves = [constant(value) if i in free else number(value) for i, value in enumerate(values)]
         values[free] = constants_of(fitted(with_constants(fit.equation, leaves), fit.table, fit.noisy).equation)
     return [float(value) for value in values]
@@ -95,7 +96,7 @@ def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) ->
         - 100 * (own == {subject})
     )
     is_straight = is_product(equation) or all(term.shape.op in ("column", "log", "log10") for term in (lead, *rest))
-    total -= (0.05 if is_straight else 2) * (own == set(noisy))
+    total -= (1 if is_straight else 2) * (own == set(noisy))
     return total + float(np.mean([_oddness(term) for term in rest])) * (3 if is_straight else 1) if rest else total
 
 
@@ -104,20 +105,19 @@ def _oddness(term: Term) -> float:
     value = term.coefficient.value
     liked = {1: 0.0, -1: 0.0, 0.5: 0.4, -0.5: 0.6, 2: 0.5, -2: 0.5, 3: 1.0, -3: 1.0}
     near = [oddness for round_value, oddness in liked.items() if abs(value / round_value - 1) < 0.06]
-    return min([*near, 0.0 if term.shape.op == "log10" else 1.5 if abs(value) < 1 else 2.0])
+    return min([*near, 0.0 if term.shape.op == "log10" else 1.5 if abs(value) < 1 else 1.8])
 
 
 def _in_magnitudes(equation: Expr) -> Expr:
     """Write a·ln x as 2.5·log₁₀ x or 5·log₁₀ x, where that is what it is."""
-    lead, *rest = terms(equation)
-
-    def converted(term: Term) -> Term:
-        multiple = abs(term.coefficient.value) / MAGNITUDE
-        if lead.shape.op == "column" and term.shape.op == "log" and min(abs(multiple - 1), abs(multiple - 2)) < 0.01:
-            return Term(constant(term.coefficient.value * np.log(10)), call("log10", *term.shape.args))
-        return term
-
-    return from_terms([lead, *map(converted, rest)])
+    parts = terms(equation)
+    logarithms = [i for i, term in enumerate(parts) if term.shape.op == "log"]
+    if parts[0].shape.op == "column" and len(logarithms) == 1:
+        coefficient, shape = parts[logarithms[0]]
+        value = coefficient.value * np.log(10)
+        if any(abs(abs(value) / factor - 1) < 0.005 for factor in MAGNITUDE_FACTORS):
+            parts[logarithms[0]] = Term(constant(value), call("log10", *shape.args))
+    return from_terms(parts)
 
 
 def _has_units(equation: Expr) -> bool:

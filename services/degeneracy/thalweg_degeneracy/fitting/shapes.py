@@ -31,15 +31,15 @@ def simple(table: Table, i: int) -> list[Expr]:
     """The functions of one column that have no constant. Any that are undefined on the samples are dropped later."""
     x, size = column(i), _magnitude(table, column(i))
     shapes = [x, call("log", size), x**2, x**-1, size**0.5, x**3, x**4, x**-2, size**-0.5]
-    if table.scales[i] > 0.1 and abs(table.means[i]) + table.scales[i] < 12:
-        shapes += [call("exp", x), call("exp", -x), call("sin", x), call("cos", x)]
-    return shapes
+    return shapes + _transcendental(table, i)
 
 
 def plain(table: Table, among: Sequence[int]) -> Iterator[Expr]:
     """Constant-free shapes of one to three columns."""
     for i in among:
         yield from simple(table, i)
+        for wave in _waves(table, i):
+            yield from (wave**2, logarithm(table, wave))
         yield from (column(i) * logarithm(table, column(i)), logarithm(table, column(i)) ** 2, call("abs", column(i)))
     for i, j in combinations(among, 2):
         x, y = column(i), column(j)
@@ -57,40 +57,57 @@ def plain(table: Table, among: Sequence[int]) -> Iterator[Expr]:
 def curves(table: Table, u: Expr, coarse: bool = False) -> Iterator[Expr]:
     """Functions of `u` with constants inside, on grids that suit its range. `coarse` leaves out the rarer ones."""
     values = evaluate(u, table.columns)
-    if not np.isfinite(values).all() or not np.ptp(values):
+    if not (np.abs(values).max() < 1e100 and np.ptp(values)):
         return
-    low, high, scale = values.min(), values.max(), table.std(values)
-    rates, poles, widths = (
-        _both_signs(RATES) / scale,
-        np.multiply(POLE_DISTANCES, high - low),
-        np.multiply(WIDTHS, scale),
-    )
-    below, above = u + _grid(poles - low), -u + _grid(poles + high)
-    cycles = np.arange(0.3, 3 if coarse else 8, 0.25 if coarse else 0.2)
-    frequencies, phases = _grids(2 * np.pi * cycles / min(high - low, 5 * scale), PHASES)
-    yield from (_magnitude(table, u) ** _grid(EXPONENTS), call("exp", _grid(rates) * u), call("log", below))
-    yield from (below**-1, call("sin", frequencies * u + phases), call("tanh", _grid(1 / widths) * u))
-    yield from (call("exp", _grid(-0.5 / widths**2) * u**2), (u**2 + _grid(widths**2)) ** -1)
-    if coarse:
-        yield from (u**2, _magnitude(table, u) ** 0.5, logarithm(table, u), u**-1)
-        return
-    centres = -table.quantiles(values, np.linspace(0.04, 0.96, 13))
-    vertices = u + _grid([*centres, *(poles[2:] - low), *(-poles[2:] - high)])
-    yield from (vertices**2, vertices**3, call("abs", u + _grid(centres)), call("atan", _grid(1 / widths) * u))
-    yield from (call("log", above), (u + _grid(-poles - high)) ** -1, below**0.5, above**0.5)
+    scale = table.std(values)
+    cycles = np.arange(0.3, 3, 0.25) if coarse else np.arange(0.3, 8, 0.2)
+    frequencies, phases = _grids(2 * np.pi * cycles / min(np.ptp(values), 5 * scale), PHASES)
+    widths = np.multiply(WIDTHS, scale)
+    yield from (call("sin", frequencies * u + phases), call("exp", _grid(_both_signs(RATES) / scale) * u))
+    yield from (call("tanh", _grid(1 / widths) * u), call("exp", _grid(-0.5 / widths**2) * u**2))
+    yield (u**2 + _grid(widths**2)) ** -1
+    yield from _near_poles(table, u)
+    if values.min() > 0 or values.max() < 0:
+        size = _magnitude(table, u)
+        yield from (size ** _grid(EXPONENTS), size**0.5, call("log", size), u**-1)
+    yield u**2
+    if not coarse:
+        centres = table.quantiles(values, np.linspace(0.04, 0.96, 13))
+        yield from _about_centres(u, centres, widths)
+        yield from _of_positive(u, centres, table.std(1 / values)) if values.min() > 0 else ()
+
+
+def _near_poles(table: Table, u: Expr) -> Iterator[Expr]:
+    """Functions of the distance from a point beyond the samples, on either side."""
+    values = evaluate(u, table.columns)
+    poles = np.multiply(POLE_DISTANCES, np.ptp(values))
+    for distance in (u + _grid(poles - values.min()), -u + _grid(poles + values.max())):
+        yield from (call("log", distance), distance**-1, distance**0.5)
+
+
+def _about_centres(u: Expr, centres: Floats, widths: Floats) -> Iterator[Expr]:
+    """Vertices, steps and peaks."""
+    beyond = np.multiply(POLE_DISTANCES[3:], np.ptp(centres))
+    vertices = u - _grid([*centres, *(centres[0] - beyond), *(centres[-1] + beyond)])
+    yield from (vertices**2, vertices**3, call("abs", u - _grid(centres)), call("atan", _grid(1 / widths) * u))
     yield from (call("log", u**2 + _grid(widths**2)), (u**2 + _grid(widths**2)) ** 0.5)
-    shift, exponent = _grids(poles[1::2] - low, EXPONENTS[1::2])
-    yield (u + shift) ** exponent
     centre, width = _grids(centres[::2], widths[1:5])
-    yield call("tanh", constant(1 / width.value) * (u + centre))
-    yield call("exp", constant(-0.5 / width.value**2) * (u + centre) ** 2)
-    yield ((u + centre) ** 2 + constant(width.value**2)) ** -1
-    if low > 0:
-        yield call("exp", _grid(_both_signs(RATES) / table.std(1 / values)) / u)
-        yield (call("log", u) + _grid(-np.log(-centres))) ** 2
-        knee, exponent = _grids(-centres[1::2], (1.5, 2.5, 4))
-        yield call("log", u**exponent + constant(knee.value**exponent.value))
-        yield (u**exponent + constant(knee.value**exponent.value)) ** -1
+    yield call("tanh", constant(1 / width.value) * (u - centre))
+    yield call("exp", constant(-0.5 / width.value**2) * (u - centre) ** 2)
+    yield ((u - centre) ** 2 + constant(width.value**2)) ** -1
+    origin, exponent = _grids(centres[0] - beyond * 1.5, EXPONENTS[1::2])
+    yield (u - origin) ** exponent
+
+
+def _of_positive(u: Expr, knees: Floats, scale_of_inverse: float) -> Iterator[Expr]:
+    """Activation laws, running power laws and broken ones."""
+    yield from (
+        call("exp", _grid(_both_signs(RATES) / scale_of_inverse) / u),
+        (call("log", u) - _grid(np.log(knees))) ** 2,
+    )
+    knee, exponent = _grids(knees[1::2], (1.5, 2.5, 4))
+    broken = u**exponent + constant(knee.value**exponent.value)
+    yield from (call("log", broken), broken**-1)
 
 
 def compounds(table: Table, among: Sequence[int]) -> Iterator[Expr]:
@@ -99,6 +116,8 @@ def compounds(table: Table, among: Sequence[int]) -> Iterator[Expr]:
         family = list(curves(table, column(j), coarse=len(among) > 2))
         yield from (column(i) * curve for i in among for curve in family)
         yield from (curve / column(j) for curve in family)
+        inner = [column(j) ** 2, column(j) ** 3, *_transcendental(table, j), *(wave**2 for wave in _waves(table, j))]
+        yield from (shape for u in inner for shape in _near_poles(table, u))
     for i, j in combinations(among, 2):
         x, y, ratio = column(i), column(j), table.scales[i] / table.scales[j]
         first, second = _grids(EXPONENTS[1:-2], EXPONENTS[1:-2])
@@ -116,6 +135,16 @@ def variations(table: Table, shape: Expr, among: Sequence[int]) -> Iterator[Expr
         yield from (shape * factor for factor in simple(table, i))
         yield shape * call("exp", _grid(_both_signs(RATES) / table.scales[i]) * column(i))
         yield shape * _magnitude(table, column(i)) ** _grid(EXPONENTS)
+
+
+def _transcendental(table: Table, i: int) -> list[Expr]:
+    """With no constant inside, these make sense only for a column of order one."""
+    x, is_of_order_one = column(i), table.scales[i] > 0.1 and abs(table.means[i]) + table.scales[i] < 12
+    return [call("exp", x), call("exp", -x), call("sin", x), call("cos", x)] if is_of_order_one else []
+
+
+def _waves(table: Table, i: int) -> list[Expr]:
+    return [shape for shape in _transcendental(table, i) if shape.op != "exp"]
 
 
 def _magnitude(table: Table, argument: Expr) -> Expr:

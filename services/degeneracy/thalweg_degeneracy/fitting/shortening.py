@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from thalweg_degeneracy.equations.calculus import evaluate
-from thalweg_degeneracy.equations.expression import Expr, call, joined, number
-from thalweg_degeneracy.equations.forms import shapes_of, weighted_sum
+from thalweg_degeneracy.equations.expression import Expr, call, constant, joined, number
+from thalweg_degeneracy.equations.forms import shapes_of, terms, weighted_sum
 from thalweg_degeneracy.fitting.fit import Fit, regression
 
 LARGEST_DAMAGE = 4.0
@@ -18,6 +18,7 @@ def shortened(fit: Fit) -> Iterator[Expr]:
     edits = [[lead, *rest[:i], *rest[i + 1 :]] for i in range(len(rest)) if len(rest) > 1]
     edits += [[lead, *rest[:i], shape, *rest[i + 1 :]] for i, old in enumerate(rest) for shape in _edits(old)]
     edits += [[shape, *rest] for shape in _edits(lead)]
+    edits += _completed_squares(fit)
     for shapes in edits if rest else ():
         with np.errstate(all="ignore"):
             vectors = fit.table.whitened(np.array([evaluate(shape, fit.table.columns) for shape in shapes]))
@@ -25,6 +26,14 @@ def shortened(fit: Fit) -> Iterator[Expr]:
             coefficients = np.array([1, *-regression(vectors[1:], vectors[1:] @ vectors[0])])
             if np.linalg.norm(coefficients @ vectors) < LARGEST_DAMAGE * fit.scatter:
                 yield weighted_sum(shapes, coefficients)
+
+
+def _completed_squares(fit: Fit) -> Iterator[list[Expr]]:
+    coefficients = {term.shape: term.coefficient.value for term in terms(fit.equation)}
+    for shape, slope in coefficients.items():
+        if len(coefficients) > 2 and coefficients.get(shape**2):
+            square = (shape + constant(slope / (2 * coefficients[shape**2]))) ** 2
+            yield [square if other == shape**2 else other for other in coefficients if other != shape]
 
 
 def _edits(expr: Expr) -> Iterator[Expr]:

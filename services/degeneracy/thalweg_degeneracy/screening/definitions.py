@@ -113,10 +113,11 @@ class _Features:
         )
         totals = np.zeros(width)
         for triple in triples:
-            owners, coefficients = [self.owners[i] for i in triple], np.abs(self._coefficients(list(triple)))
-            for subject, own in zip(owners, coefficients, strict=True):
-                ratios = [Fraction(value / own).limit_denominator(12) for value in coefficients]
-                simplicity = 1 / np.prod([ratio.denominator * max(ratio.numerator, 1) ** 0.3 for ratio in ratios])
+            owners, coefficients = [self.owners[i] for i in triple], self._coefficients(list(triple))
+            for place, subject in enumerate(owners):
+                simplicity = np.prod(
+                    [_simplicity(value) for value in -np.delete(coefficients, place) / coefficients[place]]
+                )
                 for owner in set(owners) - {subject}:
                     totals[owner] += simplicity / np.prod([1 + copies[other] for other in owners if other != owner])
         return totals
@@ -136,6 +137,12 @@ class _Features:
 
 def _shape(x: Expr, log_sign: float) -> Expr:
     return x if not log_sign else call("log", x if log_sign > 0 else number(-1) * x)
+
+
+def _simplicity(exponent: float) -> float:
+    """1 for an exponent of 1, and less for one that is larger, fractional or negative."""
+    fraction = Fraction(exponent).limit_denominator(12)
+    return float((1 if exponent > 0 else 0.7) / (fraction.denominator * max(abs(fraction.numerator), 1) ** 0.3))
 
 
 def _is_round(coefficients: Floats) -> Mask:

@@ -14,6 +14,8 @@ DEEP = 0.05
 """A valley this far below the lower of its two peaks separates them."""
 LEAST_WEIGHT = 0.02
 LEAST_PEAK_COUNT = 25
+GRID_SIZES = range(5, 50)
+"""A column with so few values was stepped through, and its gaps separate nothing."""
 ANGLE_RANGES = ((0, 2 * np.pi), (-np.pi, np.pi), (0, np.pi), (-np.pi / 2, np.pi / 2), (0, 360), (-180, 180))
 
 
@@ -93,6 +95,8 @@ def _bridges(table: Table, values: Floats, beyond: Mask) -> bool:
     ranks = table.rank(values)
     for border, guess in ((share, ranks < share), (1 - share, ranks > 1 - share)):
         if table.weights @ (guess != beyond) < 0.15 * min(share, 1 - share):
+            if len(np.unique(values)) in GRID_SIZES:
+                return True
             reach = 0.8 * min(share, 1 - share)
             outer, inner = (np.ptp(table.quantiles(values, [border - r, border + r])) / r for r in (reach, reach / 8))
             return bool(0 < inner < 1.5 * outer)
