@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thalweg_service.errors import InvalidInputError
+from thalweg_service.errors import InvalidInputError, TooLargeError
 
+MAX_BATCH = 1_000_000
 _LONGEST_HEADER = 2**14
 
 
@@ -42,6 +43,19 @@ def from_lists(lists: list[Any], what: str) -> NDArray[np.float64]:
 def working_type(dtype: np.dtype[Any]) -> type[np.float32 | np.float64]:
     """Single precision if it loses nothing, and otherwise double."""
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def as_batch(data: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """A batch of observations of this shape, or a single one, as a finite batch that torch can take."""
+    batch = data[None] if data.shape == shape else data
+    if batch.shape[1:] != shape or not len(batch):
+        expected = ", ".join(map(str, shape))
+        raise InvalidInputError(f"expected data of shape (n, {expected}) with n at least 1; got {data.shape}")
+    if len(batch) > MAX_BATCH:
+        raise TooLargeError(f"a batch may have {MAX_BATCH:,} observations; this has {len(batch):,}")
+    batch = np.require(batch, working_type(batch.dtype), ["C", "A", "W"])
+    require(batch, np.isfinite(batch), "expected finite numbers")
+    return batch
 
 
 def require(values: NDArray[Any], acceptable: NDArray[np.bool_], expectation: str, first_row: int = 0) -> None:

@@ -52,10 +52,16 @@ def test_the_default_measures_the_skewness_that_band_powers_cannot(suite_of):
     model, generator = LognormalSimulator(grid=32), torch.Generator().manual_seed(0)
     theta, data = model.draw(1500, generator)
     suite, test = suite_of(data, theta), model.draw(1000, generator)
-    default, band_powers = (scores(trained(suite, architecture=name), *test)[1] for name in ("default", "band_powers"))
+    estimators = [trained(suite, architecture=name, max_samples=30_000) for name in ("default", "band_powers")]
+    default, band_powers = (scores(estimator, *test)[1] for estimator in estimators)
     assert default.tightening > 4
     assert default.calibrated
     assert band_powers.tightening < 1.1
+
+    # These maps' means are rounding errors, from which nothing may be learnt.
+    plain, offset = (estimators[0].predict(maps) for maps in (test[1], test[1] + 1e-3 * data.std()))
+    assert np.sqrt(np.mean(((offset.mean - plain.mean) / plain.std) ** 2)) < 0.1
+    assert offset.unfamiliar.mean() < 0.02
 
 
 @pytest.mark.slow

@@ -72,13 +72,7 @@ class Estimator:
 
     def checked(self, data: NDArray[Any]) -> Tensor:
         """A user's batch of observations, or a single one, as a batch that is safe to compute with."""
-        shape = self.problem.data_shape
-        batch = data[None] if data.shape == shape else data
-        if batch.shape[1:] != shape or not len(batch):
-            expected = ", ".join(map(str, shape))
-            raise InvalidInputError(f"expected data of shape (n, {expected}) with n at least 1; got {data.shape}")
-        batch = np.require(batch, arrays.working_type(batch.dtype), ["C", "A", "W"])
-        arrays.require(batch, np.isfinite(batch), "expected finite numbers")
+        batch = arrays.as_batch(data, self.problem.data_shape)
         logged = self.network.summary.rescale.logged.numpy()
         if logged.any() and batch.min() <= 0:
             reason = "power" if self.problem.positive else "values, as in all the training data"

@@ -13,6 +13,8 @@ from thalweg_inference.estimators.scales import Rescale
 FINE_BANDS = 512
 COARSE_BANDS = 16
 LEAST_MODES = 8
+_MEAN_WEIGHT = 0.02
+"""Keeps the mean below the rounding of the features where it has been subtracted, so that nothing is read into it."""
 
 
 def frequencies(problem: Problem) -> NDArray[np.float64]:
@@ -115,7 +117,7 @@ class WaveletMoments(nn.Module):
         ]
         fields = torch.cat([layers, _normalised(modulus - modulus.mean(-1, keepdim=True))[0]], 2)
         pairs = [_correlations(fields), _correlations(fields.transpose(1, 2))]
-        return torch.cat([part.flatten(1) for part in (mean, *moments, *pairs)], 1)
+        return torch.cat([part.flatten(1) for part in (_MEAN_WEIGHT * mean, *moments, *pairs)], 1)
 
 
 def _normalised(fields: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,19 +14,20 @@ def warnings_for(prediction: Prediction, problem: Problem) -> list[str]:
     warnings = []
     if prediction.unfamiliar.any():
         warnings.append(
-            f"The data look unlike anything the estimator was trained on{_where(prediction.unfamiliar)}. "
+            f"The data look unlike anything the estimator was trained on{which_rows(prediction.unfamiliar)}. "
             "Neither the estimate nor its error bar can be trusted."
         )
     for name, (low, high), near in zip(problem.param_names, problem.ranges, prediction.near_edge.T, strict=False):
         if near.any():
             warnings.append(
-                f"{name} lies near the edge of its prior [{low:.6g}, {high:.6g}]{_where(near)}. "
+                f"{name} lies near the edge of its prior [{low:.6g}, {high:.6g}]{which_rows(near)}. "
                 "The prior pulls the estimate inwards, and the truth may lie outside."
             )
     return warnings
 
 
-def _where(flags: NDArray[np.bool_]) -> str:
+def which_rows(flags: NDArray[np.bool_]) -> str:
+    """A clause that names the first few flagged observations of a batch."""
     if len(flags) == 1:
         return ""
     rows = np.flatnonzero(flags)
