@@ -118,7 +118,7 @@ def transfer_table(transfer: Transfer) -> Table:
 def saliency_page(request: SaliencyRequest, saliency: Saliency) -> Page:
     figures = [Plot("scales", SALIENCY_CAPTION, partial(scales.saliency_by_scale, {"": saliency}, saliency.simulator))]
     if isinstance(saliency.observation[0], list):
-        caption = "The first channel of one observation, and the gradient of each estimate with respect to it. Red is above the mean."
+        caption = "The first channel of one observation, and each estimate's gradient there. Red is above the mean."
         figures.insert(0, Plot("maps", caption, partial(scales.saliency_maps, {"": saliency})))
     return Page(
         "Which scales an estimator uses",

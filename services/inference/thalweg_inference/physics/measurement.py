@@ -1,0 +1,42 @@
+"""A user's observations as the measured power that a likelihood needs."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from thalweg_inference import arrays
+from thalweg_inference.estimators.warnings import which_rows
+from thalweg_physics.goodness import doubts
+from thalweg_physics.simulators import PowerLawModel
+from thalweg_service.errors import InvalidInputError, TooLargeError
+
+MAX_OBSERVATIONS = 100_000
+LARGEST_POWER = 1e30
+
+
+def measured_power(model: PowerLawModel, data: NDArray[Any]) -> Tensor:
+    batch = arrays.as_batch(data, model.data_shape)
+    if len(batch) > MAX_OBSERVATIONS:
+        raise TooLargeError(f"a batch may have {MAX_OBSERVATIONS:,} observations; this has {len(batch):,}")
+    if batch.ndim == 2:
+        arrays.require(batch, batch > 0, "expected positive power")
+    parts = torch.split(torch.from_numpy(batch), max(1, 2**18 // math.prod(model.data_shape)))
+    power = torch.cat([model.measure_power(part.double()) for part in parts])
+    usable = (power.amax(1) < LARGEST_POWER) & (power.median(1).values > 1 / LARGEST_POWER)
+    if not usable.all():
+        row = np.argmin(usable.numpy())
+        raise InvalidInputError(f"expected power between 1e-30 and 1e30; observation {row} has next to none, or more")
+    return power
+
+
+def warnings_about(model: PowerLawModel, power: Tensor) -> list[str]:
+    misfit, outside_prior = (flags.numpy() for flags in doubts(model, power))
+    reasons = [
+        (misfit, "No parameters of this simulator fit the data", "Check its options, and the data's units."),
+        (outside_prior & ~misfit, "The data rule out the whole prior", "What is bounded by it lies at its edge."),
+    ]
+    return [f"{reason}{which_rows(flags)}. {advice}" for flags, reason, advice in reasons if flags.any()]
