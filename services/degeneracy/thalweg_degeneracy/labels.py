@@ -48,9 +48,10 @@ _COSMOSIS = {
 
 
 def latex_label(parameter: Parameter, among: Sequence[Parameter] = ()) -> str:
-    """Its label or usual symbol, or else its name as upright text."""
-    name = one_line(short_name(parameter, among))
-    return latex_symbol(parameter, among) or latex_name(name).translate(_SPELT)
+    """For use in an equation: its label or usual symbol, or else its name as upright text."""
+    if symbol := latex_symbol(parameter, among):
+        return rf"\left({symbol}\right)" if _is_misread_as_factor(symbol) else symbol
+    return latex_name(one_line(short_name(parameter, among))).translate(_SPELT)
 
 
 def latex_symbol(parameter: Parameter, among: Sequence[Parameter]) -> str | None:
@@ -78,3 +79,11 @@ def _only_typesets(label: str) -> bool:
         return False
     depths = list(accumulate((letter == "{") - (letter == "}") for letter in label))
     return min(depths) >= 0 and depths[-1] == 0 and _COMMANDS.issuperset(re.findall(r"\\([A-Za-z]+)", label))
+
+
+def _is_misread_as_factor(symbol: str) -> bool:
+    """As a+b, a/b and 100a would be, after a coefficient."""
+    depths = accumulate((letter in "{([") - (letter in "})]") for letter in symbol)
+    return symbol[0].isdigit() or any(
+        letter in "+-/" and not depth for letter, depth in zip(symbol, depths, strict=True)
+    )

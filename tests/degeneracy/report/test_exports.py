@@ -114,6 +114,11 @@ def test_a_usual_label_is_kept(label):
     assert latex_label(Parameter("name", label)) == label
 
 
+@pytest.mark.parametrize("label", [r"\Omega_b+\Omega_c", r"D_{\rm M}/{\rm Gpc}", r"100\theta_*"])
+def test_a_label_that_is_itself_a_formula_gets_brackets(label):
+    assert latex_label(Parameter("name", label)) == rf"\left({label}\right)"
+
+
 def test_a_section_is_left_out_only_where_that_is_clear():
     names = ["COSMOLOGICAL_PARAMETERS--SIGMA_8", "shear--m1", "a--alpha", "b--alpha"]
     parameters = [Parameter(name) for name in names]

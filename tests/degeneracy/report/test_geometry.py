@@ -62,6 +62,11 @@ def test_a_ring_keeps_its_hole():
     assert not inside(outlines, np.array([[0, 0.85], [0, 0]])).any()
 
 
+def test_separate_blobs_are_not_smeared_towards_each_other():
+    pair = np.random.default_rng(0).normal(size=(2, 20_000)) + np.outer([20, 0], np.arange(20_000) < 10_000)
+    assert area(credible_regions(pair, 0, 3000)[0]) == pytest.approx(2 * -2 * np.pi * np.log(0.05), rel=0.1)
+
+
 def test_a_flat_density_does_not_sag_at_its_edges():
     points, heights = density(np.linspace(3, 5, 20_000), 2000)
     assert heights.min() > 0.99

@@ -55,7 +55,7 @@ def _polynomial(expr: Expr, variable: Polynomial) -> Polynomial | None:
 def _written(polynomial: Polynomial, variable: Expr) -> Expr:
     """Highest power first."""
     terms = []
-    for power, value in enumerate(polynomial.coef.tolist()):
+    for power, value in enumerate(map(float, polynomial.coef)):
         coefficient = number(value) if power and abs(value) == 1 else constant(value)
         if value:
             terms.append(coefficient * (variable**power if power > 1 else variable) if power else coefficient)

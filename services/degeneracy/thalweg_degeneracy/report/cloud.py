@@ -64,4 +64,4 @@ class Cloud:
             for name, mean in mode.mean.items():
                 spread = mode.std[name] or np.finfo(float).eps
                 cost += ((self.columns([name])[0] - mean) / spread) ** 2 / 2 + np.log(spread)
-        return costs.argmin(axis=0)
+        return np.asarray(costs.argmin(axis=0))

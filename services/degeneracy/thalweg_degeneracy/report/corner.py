@@ -35,7 +35,7 @@ def corner(cloud: Cloud, names: Sequence[str]) -> Figure:
         return panel
 
     for i, values in enumerate(columns):
-        panel_at(i, i, Scale(0, 1.12)).line(*density(values, effective_size), BLUE, 1.1)
+        panel_at(i, i, Scale(0, 1.12)).line(*density(values, effective_size), colour=BLUE, width=1.1)
     panels = {}
     for i, j in combinations(range(count), 2):
         panel = panels[names[i], names[j]] = panel_at(i, j, scales[j])
@@ -62,4 +62,5 @@ def _draw_relation(cloud: Cloud, relation: Relation, panels: dict[tuple[str, str
     for names, panel in panels.items():
         if {*names} <= {*own}:
             pair = [own.index(name) for name in names]
-            panel.line(*level_curve(relation, scales, pair, medians)[pair], colour, 1.1, dashed=len(own) > 2)
+            x, y = level_curve(relation, scales, pair, medians)[pair]
+            panel.line(x, y, colour=colour, width=1.1, dashed=len(own) > 2)

@@ -8,10 +8,13 @@ from contourpy import contour_generator
 from thalweg_degeneracy.report.scale import Scale
 from thalweg_degeneracy.result import Formula
 from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.table import Indices
 
 NEWTON_STEPS = 12
 DENSITY_CELLS = 96
 CREDIBLE = (0.95, 0.68)
+GAUSSIAN_QUARTER = 0.637
+"""The length of the shortest interval that holds a quarter of a unit Gaussian."""
 
 
 def level_curve(
@@ -65,12 +68,13 @@ def credible_regions(pair: Floats, information: float, effective_size: float) ->
     root = np.linalg.cholesky([[1, correlation], [correlation, 1]])
     white = np.linalg.inv(root) @ scores
     bandwidth = 1.25 * effective_size ** (-1 / 6) * np.exp(-max(information + np.log(root[1, 1]), 0))
-    (x, across, along_x), (y, up, along_y) = (_smoothing(values, bandwidth) for values in white)
+    (x, across, along_x), (y, up, along_y) = (_smoothing(values, bandwidth * _peak_width(values)) for values in white)
     counts = np.bincount(up * DENSITY_CELLS + across, minlength=DENSITY_CELLS**2).reshape(DENSITY_CELLS, -1)
     density = along_y @ counts @ along_x
     regions = contour_generator(x, y, density, fill_type="OuterOffset")
     outlines = []
-    for level in np.quantile(density[up, across], 1 - np.array(CREDIBLE)):
+    for share in CREDIBLE:
+        level = float(np.quantile(density[up, across], 1 - share))
         polygons = zip(*regions.filled(level, np.inf), strict=True)
         rings = [ring for points, offsets in polygons for ring in np.split(np.asarray(points), offsets[1:-1])]
         outlines.append([ring @ root.T * spread.T + centre.T for ring in rings])
@@ -82,12 +86,19 @@ def density(values: Floats, effective_size: float) -> tuple[Floats, Floats]:
     scale = Scale.around(values)
     values = values[(values >= scale.low) & (values <= scale.high)]
     counts, edges = np.histogram(scale.place(values), DENSITY_CELLS)
-    kernel = _kernel(effective_size**-0.2 * scale.place(values).std() / (edges[1] - edges[0]))
+    kernel = _kernel(effective_size**-0.2 * _peak_width(scale.place(values)) / (edges[1] - edges[0]))
     heights = kernel @ counts / kernel.sum(axis=1)
     return scale.low + scale.span * (edges[1:] + edges[:-1]) / 2, heights / heights.max()
 
 
-def _smoothing(values: Floats, bandwidth: float) -> tuple[Floats, Floats, Floats]:
+def _peak_width(values: Floats) -> float:
+    """The standard deviation, or less where separate peaks or long tails inflate it."""
+    knots = np.quantile(values[:: len(values) // 4000 + 1], np.linspace(0, 1, 17))
+    densest_quarter = np.min(knots[4:] - knots[:-4])
+    return float(min(values.std(), densest_quarter / GAUSSIAN_QUARTER))
+
+
+def _smoothing(values: Floats, bandwidth: float) -> tuple[Floats, Indices, Floats]:
     """A grid, the cell of each value, and the matrix that smooths along that grid."""
     margin = 2 * bandwidth + 0.03 * np.ptp(values) + 1e-9
     grid, step = np.linspace(values.min() - margin, values.max() + margin, DENSITY_CELLS, retstep=True)

@@ -110,7 +110,7 @@ def _precision(relation: Relation) -> Iterator[str]:
 
 def _definitions(definitions: Sequence[Relation]) -> Iterator[Block]:
     if definitions:
-        yield "These columns are functions of others, to the precision of the file. They say nothing about the data."
+        yield "These columns are functions of others. That comes from how they were computed, and is no finding."
         yield Table([], [[statement] for statement in _statements(definitions)])
 
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from thalweg_degeneracy.report.scale import Scale
 from thalweg_degeneracy.samples.record import Floats
-from thalweg_service.reporting.style import BLUE, INK
+from thalweg_service.reporting.style import BLUE, INK, RED
 from thalweg_service.reporting.typesetting import UNITS_PER_EM, outline
 
 TICK_LENGTH = 0.04
@@ -37,11 +37,11 @@ class Panel:
     x: Scale
     y: Scale
 
-    def line(self, x: ArrayLike, y: ArrayLike, colour: str, width: float = 1.3, dashed: bool = False) -> None:
+    def line(self, x: ArrayLike, y: ArrayLike, *, colour: str = RED, width: float = 1.3, dashed: bool = False) -> None:
         """It breaks where a value is NaN."""
         self._stroke(Path(self._inches(x, y)), colour, width, linestyle="--" if dashed else "-", zorder=2)
 
-    def dots(self, x: Floats, y: Floats, colour: str = BLUE) -> None:
+    def dots(self, x: Floats, y: Floats, *, colour: str = BLUE) -> None:
         """Strokes too short to see, with round ends: a few paths, where markers would be an element each."""
         points = self._inches(x, y)
         for layer in np.array_split(points[np.isfinite(points).all(axis=1)], DOT_LAYERS):
@@ -62,7 +62,7 @@ class Panel:
             self.bottom + (y + np.array([0, 0, 1, 1])) * self.height / rows,
         ]
         faces = colours.reshape(rows * columns, -1)
-        tiles = PolyCollection(np.stack(corners, axis=-1), facecolors=faces, edgecolors=faces, linewidths=0.2)
+        tiles = PolyCollection(list(np.stack(corners, axis=-1)), facecolors=faces, edgecolors=faces, linewidths=0.2)
         tiles.set_rasterized(len(faces) > 1000)
         self._add(tiles)
 
@@ -110,7 +110,7 @@ class Panel:
 
     def _inches(self, x: ArrayLike, y: ArrayLike) -> Floats:
         places = np.column_stack([self.x.place(x), self.y.place(y)]).clip(-10, 10)
-        return places * (self.width, self.height) + (self.left, self.bottom)
+        return np.asarray(places * (self.width, self.height) + (self.left, self.bottom))
 
     def _stroke(self, path: Path, colour: str, width: float, **style: Any) -> Artist:
         return self._add(PathPatch(path, fill=False, edgecolor=colour, linewidth=width, snap=False, **style))

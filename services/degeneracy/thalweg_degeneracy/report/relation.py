@@ -36,7 +36,7 @@ class RelationFigures:
         panel.dots(*self._dots[pair])
         for shift in (0, -self.relation.scatter, self.relation.scatter):
             curve = level_curve(self.relation, self._scales, pair, self._medians, shift, size=200)
-            panel.line(*curve[pair], RED, 0.6 if shift else 1.3, dashed=bool(shift))
+            panel.line(*curve[pair], width=0.6 if shift else 1.3, dashed=bool(shift))
         panel.axes()
         return panel.figure
 
@@ -52,9 +52,9 @@ class RelationFigures:
             third = self._dots[3 - sum(pair)] if count == 3 else self._dots[0]
             groups = np.array_split(third.argsort(), 3 if count == 3 else 1)
             for rows, colour in zip(groups, THIRDS, strict=False):
-                panel.dots(*self._dots[pair][:, rows], colour)
+                panel.dots(*self._dots[pair][:, rows], colour=colour)
                 curve = level_curve(self.relation, self._scales, pair, np.median(self._dots[:, rows], axis=1))
-                panel.line(*curve[pair], colour if count == 3 else RED)
+                panel.line(*curve[pair], colour=colour if count == 3 else RED)
         return panels[0].figure
 
     def components(self) -> Figure:
@@ -69,14 +69,14 @@ class RelationFigures:
         for i, panel in enumerate(panels):
             panel.dots(self._dots[i], partial[i])
             is_jump = np.abs(np.diff(curves[i], prepend=np.nan)) > height.span / 3
-            panel.line(grids[i], np.where(is_jump, np.nan, curves[i]), RED)
+            panel.line(grids[i], np.where(is_jump, np.nan, curves[i]))
         return panels[0].figure
 
     def predicted(self) -> Figure:
         scale = self._scales[self._subject]
         panel = _single(replace(scale, title=f"sampled {scale.title}"), self._predicted_scale)
         panel.dots(self._dots[self._subject], self._predictions)
-        panel.line(scale.grid(2), scale.grid(2), RED, 1.0)
+        panel.line(scale.grid(2), scale.grid(2), width=1.0)
         panel.axes()
         return panel.figure
 
@@ -86,13 +86,13 @@ class RelationFigures:
         whole = _single(self._predicted_scale, height)
         panel = replace(whole, left=whole.left - 0.2, width=whole.width - 0.3)
         panel.dots(np.where(np.isnan(self._predictions), self._dots[self._subject], self._predictions), pulls[:DOTS])
-        panel.line(panel.x.grid(2), [0, 0], RED, 1.0)
+        panel.line(panel.x.grid(2), [0, 0], width=1.0)
         panel.axes()
         counts, edges = np.histogram(pulls, 36, (height.low, height.high))
         shares = counts / (len(pulls) * (edges[1] - edges[0]))
         side = replace(panel, left=panel.left + panel.width, width=0.5, x=Scale(0, 1.1 * max(shares.max(), 0.4)))
         side.fill([np.column_stack([[0, *shares.repeat(2), 0, 0], [*edges.repeat(2), edges[0]]])], PALE_BLUE)
-        side.line(np.exp(-(height.grid(90) ** 2) / 2) / np.sqrt(2 * np.pi), height.grid(90), GREY, 0.8)
+        side.line(np.exp(-(height.grid(90) ** 2) / 2) / np.sqrt(2 * np.pi), height.grid(90), colour=GREY, width=0.8)
         side.frame()
         return panel.figure
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from mpl_toolkits.mplot3d import Axes3D
 
 from thalweg_degeneracy.report.geometry import level_curve
 from thalweg_degeneracy.report.panel import fitting
@@ -14,8 +15,8 @@ from thalweg_service.reporting.style import BLUE, RED
 
 SLICES = 13
 ELEVATION = 20
-AZIMUTHS = [quarter + turn for quarter in range(-180, 180, 90) for turn in (20, 35, 55, 70)]
-GLANCING = 0.3
+AZIMUTHS = [quarter + turn for quarter in range(-180, 180, 90) for turn in (15, 25, 65, 75)]
+GLANCING = 0.25
 """The sine of the angle at which the surface is best seen: both its bends and the scatter about it show."""
 
 
@@ -23,7 +24,8 @@ def surface(relation: Relation, dots: Floats, scales: Sequence[Scale], size: tup
     upright = relation.parameters.index(relation.subject)
     order = [*(i for i in range(3) if i != upright), upright]
     figure = Figure(figsize=size)
-    axes = figure.add_axes((0.11, 0.1, 0.78, 0.95), projection="3d", computed_zorder=False)
+    axes = Axes3D(figure, (0.11, 0.1, 0.78, 0.95), computed_zorder=False)
+    figure.add_axes(axes)
 
     def placed(columns: Floats) -> Floats:
         places = np.array([scales[i].place(columns[i]) for i in order])
@@ -37,7 +39,7 @@ def surface(relation: Relation, dots: Floats, scales: Sequence[Scale], size: tup
         axis.set_ticks(scales[i].place(values), texts)
         axis.set_tick_params(labelsize=7.5, pad=0.7 * longest - 4)
         axis.set_label_text(title, fontsize=fitting(title, 10, 1.5))
-        axis.labelpad = 1.6 * longest - 8
+        axis.labelpad = 1.6 * longest - 6
         axis.set_pane_color((0.95, 0.96, 0.975, 1))
     axes.set(xlim=(0, 1), ylim=(0, 1), zlim=(0, 1))
     axes.grid(False)
@@ -60,4 +62,4 @@ def _azimuth(gradients: Floats) -> float:
     normals = np.nan_to_num(gradients / (np.linalg.norm(gradients, axis=1, keepdims=True) + np.finfo(float).tiny))
     around, up = np.radians(AZIMUTHS), np.radians(ELEVATION)
     sights = [np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.full(len(around), np.sin(up))]
-    return AZIMUTHS[np.abs(np.abs(normals @ sights).mean(axis=0) - GLANCING).argmin()]
+    return AZIMUTHS[int(np.abs(np.abs(normals @ sights).mean(axis=0) - GLANCING).argmin())]
