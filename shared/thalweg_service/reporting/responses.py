@@ -7,8 +7,13 @@ from pydantic import BaseModel
 from starlette.responses import HTMLResponse, Response
 
 from thalweg_service.reporting.formats import IMAGE_TYPES, OFFLINE, ImageFormat
+from thalweg_service.schema import Strict
 
 _INERT = {"Content-Security-Policy": OFFLINE, "X-Content-Type-Options": "nosniff"}
+
+
+class FigureQuery(Strict):
+    format: ImageFormat = "png"
 
 
 class FigureEntry(BaseModel):

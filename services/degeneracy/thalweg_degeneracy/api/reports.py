@@ -14,11 +14,11 @@ from thalweg_degeneracy.samples.export import MEDIA_TYPES, table_bytes
 from thalweg_degeneracy.tasks import analyse
 from thalweg_service.http.context import Jobs, Store
 from thalweg_service.http.jobs import Id
-from thalweg_service.reporting.formats import ImageFormat
 from thalweg_service.reporting.responses import (
     ANSWERS_WITH_IMAGE,
     ANSWERS_WITH_PAGE,
     FigureEntry,
+    FigureQuery,
     answers_with,
     image_response,
     page_response,
@@ -39,10 +39,6 @@ def _analysis(id: Id, jobs: Jobs, store: Store) -> Analysis:
 
 
 Finished = Annotated[Analysis, Depends(_analysis)]
-
-
-class FigureQuery(Strict):
-    format: ImageFormat = "png"
 
 
 class ExportQuery(Strict):
