@@ -1,14 +1,8 @@
-"""The toy models. Each is an immutable description that can simulate itself on any device.
-
-Parameters are rows of `theta`, in the order of `param_names`, with the cosmological ones first.
-Results have the device and precision of `theta`.
-"""
+"""The three toy models."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import torch
@@ -17,9 +11,20 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from thalweg_physics import fourier
-from thalweg_physics.baryons import BARYON_NAMES, MULTIPLIERS, Baryons, log_power_terms
 from thalweg_physics.gamma import standard_gamma
-from thalweg_physics.priors import AmplitudeRange, Box, JumpRange, Options, SlopeRange, WidthRange
+from thalweg_physics.models import PowerLawModel, ToyModel
+from thalweg_physics.priors import AmplitudeRange, JumpRange, Options, SlopeRange, WidthRange
+
+__all__ = [
+    "FieldSimulator",
+    "LognormalSimulator",
+    "PeriodicMap",
+    "PowerLawModel",
+    "Simulator",
+    "SpectrumSimulator",
+    "ToyModel",
+    "TractableSimulator",
+]
 
 FIRST_BIN = 3
 MAX_BINS = 2048
@@ -41,93 +46,6 @@ class FieldPriors(Options):
 class LognormalPriors(Options):
     A: AmplitudeRange = (0.5, 1.5)
     S: WidthRange = (0.1, 0.8)
-
-
-class ToyModel(Options, ABC):
-    """What every simulator offers."""
-
-    priors: Options
-
-    @property
-    @abstractmethod
-    def cosmological_names(self) -> tuple[str, ...]: ...
-
-    @property
-    def param_names(self) -> tuple[str, ...]:
-        return self.cosmological_names
-
-    @property
-    def prior(self) -> Box:
-        return Box(self.param_names, tuple(getattr(self.priors, name) for name in self.param_names))
-
-    @property
-    @abstractmethod
-    def data_shape(self) -> tuple[int, ...]: ...
-
-    @abstractmethod
-    def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
-        """One noisy observation for each row of `theta`."""
-
-    def draw(self, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Parameters from the prior, and an observation for each."""
-        theta = self.prior.sample(n, generator)
-        return theta, self.simulate(theta, generator)
-
-    def batches(self, theta: Tensor, generator: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:
-        """Rows of `theta` with their observations, few enough at a time to hold in memory."""
-        for rows in torch.split(theta, max(1, min(2048, 2**21 // math.prod(self.data_shape)))):
-            yield rows, self.simulate(rows, generator)
-
-
-class PowerLawModel(ToyModel):
-    """A model whose information is all in independent measurements of a broken power law: it has a likelihood."""
-
-    baryons: Baryons = "none"
-    """`con` and `dis` change the slope to D beyond the pivot; `dis` also makes the power jump there by a factor r."""
-    k_pivot: float
-
-    @property
-    def param_names(self) -> tuple[str, ...]:
-        return self.cosmological_names + BARYON_NAMES[self.baryons]
-
-    @property
-    @abstractmethod
-    def k(self) -> NDArray[np.float64]:
-        """The wavenumber of each bin or shell, in h/Mpc."""
-
-    @property
-    @abstractmethod
-    def modes(self) -> NDArray[np.float64]:
-        """The number of modes in each. A measured power has variance 2 P² / modes."""
-
-    @property
-    def fixed_slope(self) -> float:
-        """The slope before the pivot, where B is not a parameter."""
-        return 0.0
-
-    def log_power_design(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """(design, offset) in ln P = linear(theta) @ design + offset, where `linear` takes the logs of A and r."""
-        terms = log_power_terms(self.k, self.baryons, self.k_pivot)
-        return np.stack([terms[name] for name in self.param_names]), self.fixed_slope * terms["B"]
-
-    def power(self, theta: Tensor) -> Tensor:
-        """P(k) without noise, (n, len(k))."""
-        tables = _tables(self, theta.device, theta.dtype)
-        linear = torch.where(tables.is_multiplier, theta.abs().log(), theta)
-        with torch.autocast(theta.device.type, enabled=False):
-            return torch.addmm(tables.offset, linear, tables.design).exp_()
-
-    @abstractmethod
-    def noise(self, n: int, generator: torch.Generator) -> Tensor:
-        """Cosmic variance, (n, len(k)): measured over true power. It does not depend on the parameters."""
-
-    def simulate_power(self, theta: Tensor, generator: torch.Generator) -> Tensor:
-        """Distributed exactly as `measure_power(simulate(theta))`, without making a map."""
-        return self.power(theta) * self.noise(len(theta), generator)
-
-    @abstractmethod
-    def measure_power(self, data: Tensor) -> Tensor:
-        """The power of each observation at `k`, which is a sufficient statistic."""
 
 
 class SpectrumSimulator(PowerLawModel):
@@ -166,7 +84,7 @@ class SpectrumSimulator(PowerLawModel):
         return 4 * np.pi * (self.k / self.k_fundamental) ** 2
 
     def noise(self, n: int, generator: torch.Generator) -> Tensor:
-        half_modes = _tables(self, generator.device, torch.float32).half_modes
+        half_modes = self._half_modes(generator.device)
         return torch.randn(n, len(half_modes), generator=generator, device=generator.device) * half_modes.rsqrt() + 1
 
     def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
@@ -236,7 +154,7 @@ class FieldSimulator(PeriodicMap, PowerLawModel):
         return fourier.shells(self.grid).modes[1 : 1 + len(self.k)]
 
     def noise(self, n: int, generator: torch.Generator) -> Tensor:
-        half_modes = _tables(self, generator.device, torch.float32).half_modes
+        half_modes = self._half_modes(generator.device)
         return standard_gamma(half_modes, n, generator).div_(half_modes)
 
     def simulate(self, theta: Tensor, generator: torch.Generator) -> Tensor:
@@ -276,23 +194,6 @@ class LognormalSimulator(PeriodicMap, ToyModel):
 Simulator = Annotated[SpectrumSimulator | FieldSimulator | LognormalSimulator, Field(discriminator="kind")]
 TractableSimulator = Annotated[SpectrumSimulator | FieldSimulator, Field(discriminator="kind")]
 """The simulators that have a likelihood."""
-
-
-class _Tables(NamedTuple):
-    design: Tensor
-    offset: Tensor
-    half_modes: Tensor
-    is_multiplier: Tensor
-
-
-@lru_cache(maxsize=64)
-def _tables(model: PowerLawModel, device: torch.device, dtype: torch.dtype) -> _Tables:
-    """Kept on the device, so that a training loop copies nothing from the host."""
-    design, offset, half_modes = (
-        torch.tensor(table, device=device, dtype=dtype) for table in (*model.log_power_design(), model.modes / 2)
-    )
-    is_multiplier = torch.tensor([name in MULTIPLIERS for name in model.param_names], device=device)
-    return _Tables(design, offset, half_modes, is_multiplier)
 
 
 @lru_cache(maxsize=16)

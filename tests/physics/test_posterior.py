@@ -50,7 +50,11 @@ def test_floor_agrees_with_an_independent_calculation(model, floor):
     [
         (SpectrumSimulator(k_max=0.05), [8.0, -0.8], None),
         (SpectrumSimulator(k_max=0.1), [14.0, -0.3], [(8, 10), (-0.55, -0.35)]),
-        (SpectrumSimulator(baryons="con", k_max=0.07, k_pivot=0.04), [2.0, -0.05, 0.45], [(0.1, 3), (-0.8, 0), (0.1, 0.5)]),
+        (
+            SpectrumSimulator(baryons="con", k_max=0.07, k_pivot=0.04),
+            [2.0, -0.05, 0.45],
+            [(0.1, 3), (-0.8, 0), (0.1, 0.5)],
+        ),
         (FieldSimulator(baryons="dis", grid=16, k_pivot=0.03), [1.15, 0.8, 0.75], None),
     ],
 )
