@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from thalweg_degeneracy.equations.digits import rounded_to
 from thalweg_degeneracy.equations.expression import call, column, number
@@ -34,7 +34,7 @@ Names = Annotated[list[Name], Field(min_length=1, max_length=MAX_SIZE)]
 Row = Annotated[list[Annotated[float, Field(ge=-1e100, le=1e100)]], Field(min_length=1, max_length=MAX_SIZE)]
 Matrix = Annotated[list[Row], Field(min_length=1, max_length=MAX_SIZE)]
 
-_EXAMPLE = {
+_EXAMPLE: JsonValue = {
     "param_names": ["omegam", "sigma8"],
     "fiducial": [0.3, 0.8],
     "covariance": [[9e-4, -1.2e-3], [-1.2e-3, 1.7e-3]],

@@ -89,11 +89,14 @@ class Relation(Equation):
     gain_over_linear: float
     """The thickness of the best straight line or plane, over this one's."""
     alternatives: list[Equation]
-    """Shorter but looser, or longer and tighter, in the same parameters."""
+    """Other forms in the same parameters, shortest first."""
     outlier_weight: float
     """The share of the weight that lies far off and is left out of these figures."""
     mode: int | None
     """The index of the only mode in which the relation holds, or None where it holds for all samples."""
+
+    implied: bool = False
+    """Whether this pair only follows from tighter pairs in the list."""
 
     def columns(self, samples: Samples) -> Floats:
         """A row for each of p0, p1, ..., ready for `evaluate`."""

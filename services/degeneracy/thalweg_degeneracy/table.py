@@ -37,7 +37,7 @@ class Table:
 
     @cached_property
     def scales(self) -> Floats:
-        return self.std(self.columns)
+        return np.asarray(self.std(self.columns))
 
     @cached_property
     def ranks(self) -> Floats:
@@ -62,11 +62,12 @@ class Table:
     def rank(self, values: Floats) -> Floats:
         inverse = np.unique(values, return_inverse=True)[1]
         shares = np.bincount(inverse, self.weights)
-        return (np.cumsum(shares) - shares / 2)[inverse]
+        return np.asarray(np.cumsum(shares) - shares / 2, dtype=float)[inverse]
 
     def quantiles(self, values: Floats, levels: Sequence[float] | Floats) -> Floats:
         order = np.argsort(values)
-        return values[order[np.searchsorted(np.cumsum(self.weights[order]), levels).clip(max=len(self) - 1)]]
+        places: Indices = np.searchsorted(np.cumsum(self.weights[order]), levels)
+        return values.take(order.take(places, mode="clip"))
 
     def effective_sizes(self, series: Floats) -> Floats:
         """For each row of `series`, allowing for weights and autocorrelation."""

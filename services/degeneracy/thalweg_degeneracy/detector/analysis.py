@@ -34,11 +34,11 @@ def detect(samples: Samples, options: Options = Options(), progress: Progress = 
     information = mutual_information(space.table, rng)
     roles = Roles.of(space, options)
     survey = Survey(space, roles, _engine(options), options, lambda done, message: progress(0.1 + 0.8 * done, message))
-    for mode in range(max(np.count_nonzero(space.mode_weights >= LEAST_MODE_WEIGHT), 1)):
+    for mode in range(int(np.sum(space.mode_weights >= LEAST_MODE_WEIGHT)) or 1):
         survey.search(mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information)
     progress(0.9, "Writing the equations")
     ranked = sorted(survey.listed, key=lambda each: _standing(each, survey.listed))
-    relations = [described(space, each.finding, each.defined, rng) for each in ranked]
+    relations = [described(space, each, rng) for each in ranked]
     modes = _modes(space)
     positions = [space.names(range(len(names))).index(name) for name in names]
     return Result(
@@ -83,7 +83,11 @@ def _standing(entry: Listed, others: list[Listed]) -> tuple[float, ...]:
     if entry.defined is not None:
         return 2, finding.winner.length
     family = [finding, *(other.finding for other in others if other.finding.is_shadow_of(finding))]
-    return entry.is_minor, *min((len(each.used), each.looseness) for each in family), finding.looseness
+    return (
+        entry.is_minor or entry.is_implied,
+        *min((len(each.used), each.looseness) for each in family),
+        finding.looseness,
+    )
 
 
 def _modes(space: Space) -> list[Mode]:

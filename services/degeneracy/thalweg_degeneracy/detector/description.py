@@ -7,6 +7,7 @@ import numpy as np
 
 from thalweg_degeneracy.detector.finding import Finding
 from thalweg_degeneracy.detector.space import Space
+from thalweg_degeneracy.detector.survey import Listed
 from thalweg_degeneracy.equations.calculus import evaluate
 from thalweg_degeneracy.equations.digits import rounded_to
 from thalweg_degeneracy.equations.expression import (
@@ -34,12 +35,12 @@ MOST_ALTERNATIVES = 3
 SHOWN_PRECISION = 1e-9
 
 
-def described(space: Space, finding: Finding, defined: int | None, rng: np.random.Generator) -> Relation:
-    """`defined` is the column of the space that the finding defines, or None for a degeneracy."""
+def described(space: Space, entry: Listed, rng: np.random.Generator) -> Relation:
+    finding, defined = entry.finding, entry.defined
     subject = None if defined is None else finding.columns.index(defined)
     fit, ambiguities = _final_fit(finding, subject)
     variances = covariance(fit)
-    values, errors = rounded(fit, variances), np.sqrt(np.diag(variances))
+    values, errors = rounded(fit, variances, ambiguities), np.sqrt(np.diag(variances))
     written = _fixed(fit, values)
     writer = _Writer(space, finding.columns, _in_order_of_appearance(fit.equation))
     shown, parts = _as_shown(written), components(written.equation)
@@ -67,6 +68,7 @@ def described(space: Space, finding: Finding, defined: int | None, rng: np.rando
         alternatives=_alternatives(finding, writer) if subject is None else [],
         outlier_weight=finding.outlier_weight,
         mode=finding.mode,
+        implied=entry.is_implied,
     )
 
 
@@ -155,7 +157,7 @@ def _solved(written: Fit, subject: int) -> tuple[Expr, Expr] | None:
     if not rest or columns_of(lead.shape) != {subject} or subject in columns_of(from_terms(rest)):
         return None
     moved = from_terms(Term(-term.coefficient, term.shape) for term in rest)
-    level = written.derivatives.value @ written.table.weights
+    level = float(written.derivatives.value @ written.table.weights)
     if is_product(written.equation) and abs(level) < 100:
         factor = rounded_to(np.exp(level), np.exp(level) * max(written.scatter, SHOWN_PRECISION))
         return lead.shape.args[0], joined("mul", [number(factor), as_product(moved)])
@@ -173,10 +175,14 @@ def _linear_thickness(fit: Fit) -> float:
 
 
 def _alternatives(finding: Finding, writer: _Writer) -> list[Equation]:
-    """The forms on the trade-off whose lengths are nearest the winner's."""
-    winner = finding.winner
-    rivals = [fit for fit in finding.contest.trade_off() if form_of(fit) != form_of(winner)]
-    rivals = [fit for fit in rivals if columns_of(fit.equation) == columns_of(winner.equation)]
-    nearest = sorted(rivals, key=lambda fit: abs(fit.length - winner.length))[:MOST_ALTERNATIVES]
-    fits = [fitted(arranged(fit), fit.table, fit.noisy) for fit in rivals if fit in nearest]
-    return [writer.equation(_fixed(fit, rounded(fit, covariance(fit))), fit.length) for fit in fits]
+    """The winner's neighbours on the trade-off between length and thickness, and then the runners-up."""
+    winner, contest = finding.winner, finding.contest
+    neighbours = sorted(contest.trade_off(), key=lambda fit: abs(fit.length - winner.length))
+    rivals = {form_of(winner): winner}
+    for fit in neighbours + sorted(contest.fits, key=contest.practical_score):
+        is_restatement = np.isclose(fit.thickness, winner.thickness, rtol=1e-4)
+        if columns_of(fit.equation) == columns_of(winner.equation) and not is_restatement:
+            rivals.setdefault(form_of(fit), fit)
+    chosen = sorted(list(rivals.values())[1 : MOST_ALTERNATIVES + 1], key=lambda fit: fit.length)
+    fits = [fitted(arranged(fit), fit.table, fit.noisy) for fit in chosen]
+    return [writer.equation(_fixed(fit, rounded(fit, covariance(fit), ambiguity(fit, ()))), fit.length) for fit in fits]

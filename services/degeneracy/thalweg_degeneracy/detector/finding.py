@@ -12,9 +12,10 @@ from thalweg_degeneracy.equations.expression import call, column, columns_of, wi
 from thalweg_degeneracy.fitting.contest import NATS_PER_LENGTH, Contest
 from thalweg_degeneracy.fitting.engine import Candidate, Engine
 from thalweg_degeneracy.fitting.fit import Fit
-from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, held_out_scatter, inliers, looseness
+from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, held_out_scatter, looseness
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.screening import definitions
+from thalweg_degeneracy.screening.outliers import inliers, near_a_surface, within_range
 from thalweg_degeneracy.table import Table
 from thalweg_service.progress import Progress
 
@@ -22,8 +23,7 @@ CONTEST_ROWS = 4000
 LOOSEST_PAIR = 0.45
 """The looseness of a straight pair with a correlation of 0.8."""
 LOOSEST_LARGER = 0.36
-STRAY = 3.0
-"""A row this many times the central range beyond that range is a stray."""
+MOST_PASSES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,27 +102,27 @@ def in_logarithms(engine: Engine) -> Engine:
 def _best(
     table: Table, columns: tuple[int, ...], engine: Engine, options: Options, progress: Progress
 ) -> Finding | None:
+    """Search without the rows that look like outliers, and then let the equation itself say which are."""
     rng = np.random.default_rng(options.seed)
-    low, high = np.transpose([table.quantiles(values, [0.005, 0.995]) for values in table.columns])[..., None]
-    kept = (np.abs(table.columns - (low + high) / 2) <= (STRAY + 0.5) * (high - low)).all(axis=0)
+    plausible = table.rows(within := within_range(table))
+    kept, finding = near_a_surface(plausible), None
     candidates: list[Candidate] = []
-    for is_last in (False, False, True):
-        core = table.rows(kept)
-        if not np.ptp(core.columns, axis=1).all():
-            return None
+    for _ in range(MOST_PASSES):
+        core = plausible.rows(kept)
         contest = Contest(core.thinned(CONTEST_ROWS, rng), rng)
-        # Only the built-in engine is quick enough to be asked again once outliers are gone.
-        if not candidates or options.engine == "builtin":
+        # Only the built-in engine is quick enough to be asked again.
+        if np.ptp(core.columns, axis=1).all() and (not candidates or options.engine == "builtin"):
             candidates = list(engine(contest.table, options, progress))
-        contest.enter(each for each in candidates if _is_defined(each, core))
-        winner = contest.winner()
-        if winner is None:
-            return None
-        near = inliers(Fit(winner.equation, core, winner.noisy))
-        if is_last or near.all() or table.weights @ ~kept > 0.05:
+        contest.enter(each for each in candidates if _is_defined(each, plausible))
+        if (winner := contest.winner()) is None:
             break
-        kept[kept] = near
-    return Finding(columns, core, contest, winner, float(table.weights @ ~kept))
+        values = evaluate(winner.equation, plausible.columns)
+        searched, kept = kept, inliers(plausible, values)
+        outlier_weight = table.weights @ ~within + table.weights[within] @ ~kept
+        finding = Finding(columns, plausible.rows(kept), contest, winner, float(outlier_weight))
+        if finding.table.std(values[kept]) >= 0.8 * core.std(values[searched]):
+            break
+    return finding
 
 
 def _is_defined(candidate: Candidate, table: Table) -> bool:

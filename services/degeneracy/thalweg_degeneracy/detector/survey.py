@@ -1,6 +1,6 @@
 """Which tuples get searched for an equation, in what order, so that each relation is listed once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from heapq import nlargest
 from itertools import combinations
 from math import comb, log
@@ -34,6 +34,9 @@ REPEATED = 0.45
 GAIN = 1.4
 """How many times tighter a relation must be than a listed one among some of its columns."""
 MOST_RANKED = 200
+MOST_IMPLIED = 3
+"""Of the pairs that follow from tighter ones. Naming the columns in `params` triples it."""
+RANKINGS: dict[str, Callable[[list[float]], float]] = {"sum": sum, "min": min, "geometric": geometric_mean}
 
 
 class Listed(NamedTuple):
@@ -41,6 +44,7 @@ class Listed(NamedTuple):
     defined: int | None
     """The column that it defines, if it is a definition."""
     is_minor: bool = False
+    is_implied: bool = False
 
 
 class Mode(NamedTuple):
@@ -71,17 +75,20 @@ class Survey:
             self._search_ranked(mode, among, depth)
 
     def _search_pairs(self, mode: Mode, among: list[int]) -> None:
-        """List a pair unless a path of tighter pairs already joins its columns, or it restates a listed pair."""
-        links = np.zeros_like(mode.information)
+        """Tightest first. A pair is implied if a path of tighter pairs joins its columns, and few such are listed."""
+        links, implied = np.zeros_like(mode.information), []
         pairs = [pair for pair in combinations(sorted(among), 2) if mode.information[pair] > LEAST_INFORMATION]
         for i, j in sorted(pairs, key=lambda pair: (not self.roles.minor.isdisjoint(pair), -mode.information[pair])):
             strength, inputs = mode.information[i, j], self.roles.inputs(i) + self.roles.inputs(j)
-            restates = links[np.ix_(inputs, inputs)].any() or (links[inputs] >= strength).any()
-            if restates or links[i, j] >= strength:
-                continue
-            smoothest = min(Surface(mode.splines, a, [b]).unexplained for a, b in ((i, j), (j, i)))
-            if (smoothest < LOOSEST_PAIR or strength > WINDING) and self._attempt(mode, (i, j)):
+            if links[np.ix_(inputs, inputs)].any() or (links[inputs] >= strength).any():
+                continue  # it restates, through a definition, a pair that is listed
+            if links[i, j] >= strength:
+                implied += [(i, j)] * self.roles.minor.isdisjoint((i, j))
+            elif _is_promising(mode, i, j) and self._attempt(mode, (i, j)):
                 links = _linked(links, i, j, strength)
+        for i, j in implied[: MOST_IMPLIED * (3 if self.options.params else 1)]:
+            if _is_promising(mode, i, j) and not self._listing(mode, (i, j)) and self._attempt(mode, (i, j)):
+                self.listed[-1] = self.listed[-1]._replace(is_implied=True)
 
     def _search_groups(self, mode: Mode, pool: list[int]) -> None:
         """Smallest and tightest first. A column that others determine leaves the pool, as it would only echo them."""
@@ -172,12 +179,18 @@ class Survey:
 
     def _rank(self, mode: Mode, columns: tuple[int, ...]) -> float:
         """The mutual information of a tuple's pairs, combined as the options say."""
-        combine = {"sum": sum, "min": min, "geometric": geometric_mean}[self.options.ranking]
-        return float(combine([mode.information[pair] + 1e-9 for pair in combinations(columns, 2)]))
+        return float(
+            RANKINGS[self.options.ranking]([mode.information[pair] + 1e-9 for pair in combinations(columns, 2)])
+        )
 
     def _fraction(self, of_this_fit: float = 0) -> float:
         """The number of fits is not known ahead, so each takes a share of what is left."""
         return float(1 - 0.8 ** (len(self.attempts) + of_this_fit))
+
+
+def _is_promising(mode: Mode, i: int, j: int) -> bool:
+    smoothest = min(Surface(mode.splines, a, [b]).unexplained for a, b in ((i, j), (j, i)))
+    return bool(smoothest < LOOSEST_PAIR or mode.information[i, j] > WINDING)
 
 
 def _is_shadow(group: Surface, other: Surface) -> bool:
@@ -190,4 +203,4 @@ def _linked(links: Floats, i: int, j: int, strength: float) -> Floats:
     reach = links[[i, j]]
     reach[0, i] = reach[1, j] = np.inf
     through = np.minimum(np.minimum.outer(*reach), strength)
-    return np.maximum(links, np.maximum(through, through.T))
+    return np.asarray(np.max([links, through, through.T], axis=0))

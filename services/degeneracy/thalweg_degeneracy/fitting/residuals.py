@@ -9,15 +9,12 @@ from numpy.polynomial.legendre import legvander
 from thalweg_degeneracy.equations.calculus import differentiate, evaluate
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.samples.record import Floats
-from thalweg_degeneracy.table import Indices, Mask
+from thalweg_degeneracy.table import Indices
 
 DEGREE = 6
 SUSPICIOUS = 2.5
 SIGNIFICANT = 3.3
 """In standard deviations."""
-OUTLIER = 7.0
-"""In robust standard deviations."""
-MOST_OUTLIER_WEIGHT = 0.05
 
 
 class Pattern(NamedTuple):
@@ -89,15 +86,6 @@ def blocks(fit: Fit, most: int) -> Indices:
     """Number the rows in runs of equal weight, each several autocorrelation times long."""
     count = int(np.clip(fit.effective_size / 10, 2, most))
     return ((np.cumsum(fit.table.weights) - fit.table.weights / 2) * count).astype(np.intp).clip(max=count - 1)
-
-
-def inliers(fit: Fit) -> Mask:
-    """All rows, unless a few lie so far off the surface that they set its scatter."""
-    table = fit.table
-    deviations = np.abs(fit.residuals - table.quantiles(fit.residuals, [0.5]))
-    near: Mask = deviations <= OUTLIER * table.quantiles(deviations, [0.68])
-    few = table.weights @ ~near <= MOST_OUTLIER_WEIGHT
-    return near if few and table.rows(near).std(fit.residuals[near]) < 0.8 * fit.scatter else np.ones_like(near)
 
 
 def _nearest_points(fit: Fit) -> Floats:

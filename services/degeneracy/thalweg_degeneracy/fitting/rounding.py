@@ -34,10 +34,11 @@ from thalweg_degeneracy.samples.record import Floats
 
 ALLOWED = 2.5
 """A constant may move this many standard errors to become round."""
-CHANCE = 0.12
-"""A fraction p/q counts as round only while the error is under CHANCE / q²; otherwise one would always be near."""
+CHANCE = 0.5
+"""A constant may move at most CHANCE / q³ to become p/q. With more room, some fraction would always be near."""
 LARGEST_ROUND = 12
 FINEST = 1e-11
+ODDNESS = {1: 0, -1: 0, 0.5: 0.4, 2: 0.5, -2: 0.4, -3: 0.6, -0.5: 0.7, -4: 0.7, -1.5: 0.8, 3: 1.0}
 PRICE_OF_UNITS = 1.3
 MAGNITUDE_FACTORS = (2.5, 5)
 
@@ -52,7 +53,7 @@ def arranged(fit: Fit, subject: int | None = None) -> Expr:
     return _of_degree_one(equation) if subject is None and _has_units(equation) else equation
 
 
-def rounded(fit: Fit, covariance: Floats) -> list[float]:
+def rounded(fit: Fit, covariance: Floats, ambiguities: Floats) -> list[float]:
     """Fix the constants one at a time, round ones first, and let those still free make up for each."""
     values = np.array(constants_of(fit.equation))
     if whole := _dimensional_exponents(fit):
@@ -61,7 +62,7 @@ def rounded(fit: Fit, covariance: Floats) -> list[float]:
     free = list(range(len(values)))
     while free:
         errors = np.sqrt(np.maximum(np.diag(covariance), (FINEST * values) ** 2 + 1e-300))
-        fractions = {i: near for i in free if (near := _round_value(values[i], errors[i]))}
+        fractions = {i: near for i in free if (near := _round_value(values[i], errors[i], ambiguities[i]))}
         if fractions:
             chosen = min(fractions, key=lambda i: (fractions[i].denominator, abs(fractions[i] - values[i]) / errors[i]))
             values[chosen] = fractions[chosen]
@@ -76,12 +77,13 @@ def rounded(fit: Fit, covariance: Floats) -> list[float]:
     return [float(value) for value in values]
 
 
-def _round_value(value: float, error: float) -> Fraction | None:
+def _round_value(value: float, error: float, ambiguity: float) -> Fraction | None:
+    """A fraction that the error bar allows, or that another direction of regression would give."""
     for denominator in range(1, 6):
         near = Fraction(round(value * denominator), denominator)
-        is_small = 0 < abs(near.numerator) <= LARGEST_ROUND
-        if is_small and abs(near - value) <= ALLOWED * error and error * denominator**2 < CHANCE:
-            return near
+        for reach in (ALLOWED * error, ambiguity + error):
+            if 0 < abs(near.numerator) <= LARGEST_ROUND and abs(near - value) <= reach < CHANCE / denominator**3:
+                return near
     return None
 
 
@@ -103,9 +105,8 @@ def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) ->
 def _oddness(term: Term) -> float:
     """Low for coefficients that people like to read. σ₈·Ωm^½ beats Ωm·σ₈², yet y / x² beats x / √y."""
     value = term.coefficient.value
-    liked = {1: 0.0, -1: 0.0, 0.5: 0.4, -0.5: 0.6, 2: 0.5, -2: 0.5, 3: 1.0, -3: 1.0}
-    near = [oddness for round_value, oddness in liked.items() if abs(value / round_value - 1) < 0.06]
-    return min([*near, 0.0 if term.shape.op == "log10" else 1.5 if abs(value) < 1 else 1.8])
+    near = [oddness for liked, oddness in ODDNESS.items() if abs(value / liked - 1) < 0.06]
+    return min([*near, 0.0 if term.shape.op == "log10" else 1.5 if 0 < value < 1 or value < -1 else 1.8])
 
 
 def _in_magnitudes(equation: Expr) -> Expr:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from fractions import Fraction
+from itertools import permutations
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +48,7 @@ def rounding_error(values: Floats) -> float:
         binary = np.spacing(sizes.astype(np.float32)).astype(float)
         steps = np.vstack([tenths * decades, tenths * np.full_like(sizes, decades.max()), binary])
         fits = (np.abs(sizes / steps - np.round(sizes / steps)) < 0.02).all(axis=1)
+    fits &= steps.max(axis=1) < np.ptp(values) / 50  # whole numbers and other grids are exact
     finest = 2 * np.spacing(sizes.max())
     return float(max([finest, *(step.max() * np.sqrt(np.mean((step / step.max()) ** 2) / 12) for step in steps[fits])]))
 
@@ -60,7 +63,7 @@ def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> Hierar
     triples = list(features.triples(pairs))
     precision = np.abs(table.means) / (table.scales + 1e-300)
     usefulness = features.usefulness(triples, pairs, table.width)
-    order = sorted(range(table.width), key=lambda i: (i in derived, -round(usefulness[i], 2), precision[i]))
+    order = sorted(range(table.width), key=lambda i: (i in derived, -usefulness[i].round(2), precision[i]))
     place = [order.index(owner) for owner in features.owners]
     definitions: dict[int, Definition] = {}
     for identity in sorted(pairs + triples, key=lambda each: (len(each), sorted(place[i] for i in each))):
@@ -78,6 +81,7 @@ class _Features:
         signed = [i for i in varying if table.columns[i].min() > 0 or table.columns[i].max() < 0]
         self.owners: list[int] = varying + signed
         self.log_signs = np.r_[np.zeros(len(varying)), np.sign(table.means[signed])]
+        self.is_log = self.log_signs != 0
         values = np.vstack([columns[varying], np.log(np.abs(columns[signed]))])
         self.scales = values.std(axis=1)
         self.correlations = np.atleast_2d(np.corrcoef(values))
@@ -94,7 +98,7 @@ class _Features:
         twins = {frozenset(self.owners[i] for i in pair) for pair in pairs}
         apart = self.distinct & np.array([[frozenset((a, b)) not in twins for a in self.owners] for b in self.owners])
         for i, row in enumerate(self.correlations):
-            later = np.flatnonzero(apart[i] & (np.arange(len(row)) > i) & (self.log_signs**2 == self.log_signs[i] ** 2))
+            later = np.flatnonzero(apart[i] & (np.arange(len(row)) > i) & (self.is_log == self.is_log[i]))
             partial = self.correlations[np.ix_(later, later)] - np.outer(row[later], row[later])
             spare = np.diag(partial)
             near = np.outer(spare, spare) - partial**2 < LOOSEST**2 * np.minimum.outer(spare, spare)
@@ -108,18 +112,14 @@ class _Features:
 
     def usefulness(self, triples: list[tuple[int, ...]], pairs: list[tuple[int, ...]], width: int) -> Floats:
         """An identity that holds for each of several copies of a column is shared among them."""
-        copies = Counter(
-            owner for pair in {frozenset(self.owners[i] for i in pair) for pair in pairs} for owner in pair
-        )
+        copies = Counter(i for pair in pairs if self.is_log[pair[0]] == self.is_log[pair[1]] for i in pair)
         totals = np.zeros(width)
         for triple in triples:
-            owners, coefficients = [self.owners[i] for i in triple], self._coefficients(list(triple))
-            for place, subject in enumerate(owners):
-                simplicity = np.prod(
-                    [_simplicity(value) for value in -np.delete(coefficients, place) / coefficients[place]]
-                )
-                for owner in set(owners) - {subject}:
-                    totals[owner] += simplicity / np.prod([1 + copies[other] for other in owners if other != owner])
+            coefficients = dict(zip(triple, self._coefficients(list(triple)), strict=True))
+            for subject, first, second in permutations(triple):
+                exponents = [-coefficients[i] / coefficients[subject] for i in (first, second)]
+                sharers = (1 + copies[subject]) * (1 + copies[second])
+                totals[self.owners[first]] += prod(map(_simplicity, exponents)) / sharers
         return totals
 
     def definition(self, identity: list[int]) -> Definition:
@@ -128,7 +128,8 @@ class _Features:
         return Definition(subject, tuple(inputs), weighted_sum(shapes, self._coefficients(identity)))
 
     def _coefficients(self, identity: list[int]) -> Floats:
-        return np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0] / self.scales[identity]
+        normal: Floats = np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0]
+        return normal / self.scales.take(identity)
 
     @staticmethod
     def _is_rounding(variance: Floats, noise: Floats) -> Mask:
@@ -142,7 +143,7 @@ def _shape(x: Expr, log_sign: float) -> Expr:
 def _simplicity(exponent: float) -> float:
     """1 for an exponent of 1, and less for one that is larger, fractional or negative."""
     fraction = Fraction(exponent).limit_denominator(12)
-    return float((1 if exponent > 0 else 0.7) / (fraction.denominator * max(abs(fraction.numerator), 1) ** 0.3))
+    return float((1 if exponent > 0 else 0.7) / (fraction.denominator * max(abs(fraction.numerator), 1)))
 
 
 def _is_round(coefficients: Floats) -> Mask:

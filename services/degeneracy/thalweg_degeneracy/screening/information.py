@@ -1,27 +1,33 @@
 """Weighted mutual information between all pairs of columns.
 
-With each column mapped to a unit normal, it is −½·ln(1 − ρ²) plus how far the pair is from Gaussian. A coarse
-histogram measures that remainder, and where it is large, nearest neighbours resolve it.
+With each column mapped to a unit normal, it is −½·ln(1 − ρ²) plus how far the pair is from Gaussian. Two
+histograms measure that remainder, and where they disagree, nearest neighbours resolve it.
 """
 
 import numpy as np
-from scipy.special import digamma, ndtr, ndtri
+from scipy.special import digamma, gammaln, ndtr, ndtri
 
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Indices, Table, thinning
 
 MOST_ROWS = 10_000
-EDGES = np.array([-1.8, -1.2, -0.75, -0.35, 0, 0.35, 0.75, 1.2, 1.8])
-STEP, REACH = 0.05, 40
+EDGES = np.array([0.15, 0.35, 0.55, 0.75, 0.95, 1.2, 1.45, 1.8, 2.25])
+"""Of the fine histogram, mirrored about 0. The coarse one takes every other."""
+STEP, REACH = 0.05, 50
 """The edges lie on a lattice of ±REACH steps, so that a look-up table can stand in for a search."""
-CURVED = 0.12
-"""A remainder, in nats, beyond which the histogram is too coarse."""
-NEIGHBOURS = 3
-NEIGHBOUR_ROWS = 4000
+UNRESOLVED = 0.08
+"""If the fine histogram gains more nats than this on the coarse one, it is itself too coarse."""
+SIGNIFICANT = 3.5
+NEIGHBOURS = 4
+NEIGHBOUR_ROWS = 5000
 
-_BINS = len(EDGES) + 1
-_BIN_OF_STEP = np.searchsorted(EDGES, (np.arange(-REACH, REACH) + 0.5) * STEP)
-_BIN_SHARES = np.diff(ndtr(np.r_[-np.inf, EDGES, np.inf]))
+_ALL_EDGES = np.r_[-EDGES[::-1], 0, EDGES]
+_BINS = len(_ALL_EDGES) + 1
+_BIN_OF_STEP = np.searchsorted(_ALL_EDGES, (np.arange(-REACH, REACH) + 0.5) * STEP)
+_NORMAL_SHARES = np.outer(*[np.diff(ndtr(np.r_[-np.inf, _ALL_EDGES, np.inf]))] * 2)
+_MEAN_COUNTS, _COUNTS = np.geomspace(1e-3, 50, 40), np.arange(1, 120)[:, None]
+_POISSON = np.exp(_COUNTS * np.log(_MEAN_COUNTS) - _MEAN_COUNTS - gammaln(_COUNTS + 1))
+_CHANCE_PER_CELL = (_POISSON * _COUNTS * np.log(_COUNTS / _MEAN_COUNTS)).sum(axis=0)
 
 
 def mutual_information(table: Table, rng: np.random.Generator) -> Floats:
@@ -39,22 +45,34 @@ def mutual_information(table: Table, rng: np.random.Generator) -> Floats:
         for j in range(i + 1, table.width):
             # One fast column is enough to make the pair's cell counts independent.
             size = max(sizes[i], sizes[j])
-            remainder = _remainder(single[i], single[j], float(correlations[i, j]), table.weights, size)
-            information[i, j] += remainder - 0.5 / size
-            if remainder > CURVED:
-                estimate = _by_neighbours(table.ranks[[i, j]][:, drawn], rng)
-                information[i, j] = max(information[i, j], estimate)
-    return np.maximum(information + information.T, 0)
+            coarse, fine = _remainders(single[i], single[j], float(correlations[i, j]), table.weights, size)
+            # Halving the bins takes away half of what they miss at a sharp edge, and three quarters elsewhere.
+            information[i, j] += fine + 0.5 * max(fine - coarse, 0) - 0.5 / size
+            if fine - coarse > UNRESOLVED:
+                information[i, j] = _by_neighbours(table.ranks[[i, j]][:, drawn], rng) or information[i, j]
+    return np.asarray(information + information.T).clip(min=0)
 
 
-def _remainder(first: Floats, second: Floats, correlation: float, weights: Floats, size: float) -> float:
-    """The divergence of the whitened pair from a unit normal, less what chance alone would give."""
+def _remainders(first: Floats, second: Floats, correlation: float, weights: Floats, size: float) -> tuple[float, float]:
+    """The divergence of the whitened pair from a unit normal, on coarse and on fine bins."""
     along = _bins(first + second, (2 + 2 * correlation) ** 0.5)
     across = _bins(first - second, (2 - 2 * correlation) ** 0.5)
-    shares = np.bincount(along * _BINS + across, weights, minlength=_BINS**2)
-    divergence = shares @ np.log(shares / np.outer(_BIN_SHARES, _BIN_SHARES).ravel() + 1e-300)
-    by_chance = (_BINS - 1) ** 2 / (2 * size)
-    return float(divergence - by_chance) if divergence > 1.6 * by_chance else 0.0
+    shares = np.bincount(along * _BINS + across, weights, minlength=_BINS**2).astype(float).reshape(_BINS, _BINS)
+    coarse = _divergence(_coarsened(shares), _coarsened(_NORMAL_SHARES), size)
+    if coarse < SIGNIFICANT * np.sqrt(2) * (_BINS / 2) / (2 * size):
+        return 0.0, 0.0
+    return coarse, max(_divergence(shares, _NORMAL_SHARES, size), 0)
+
+
+def _coarsened(shares: Floats) -> Floats:
+    return shares[::2, ::2] + shares[::2, 1::2] + shares[1::2, ::2] + shares[1::2, 1::2]
+
+
+def _divergence(shares: Floats, expected: Floats, size: float) -> float:
+    """Less what Poisson counts would give by chance."""
+    seen = shares > 0
+    by_chance = np.interp(size * expected, _MEAN_COUNTS, _CHANCE_PER_CELL).sum() - 0.5
+    return float(shares[seen] @ np.log(shares[seen] / expected[seen]) - by_chance / size)
 
 
 def _bins(values: Floats, scale: float) -> Indices:
@@ -76,7 +94,7 @@ def _by_neighbours(ranks: Floats, rng: np.random.Generator) -> float:
         ranks = ranks[:, np.unique(ranks[axis], return_index=True)[1]]
     if ranks.shape[1] < 100:
         return 0.0
-    ranks = ranks + rng.uniform(0, 1e-9, ranks.shape)
-    radii = KDTree(ranks.T).query(ranks.T, k=[NEIGHBOURS + 1], p=np.inf)[0][:, 0] - 1e-13
-    within = [np.searchsorted(np.sort(x), x + radii) - np.searchsorted(np.sort(x), x - radii) for x in ranks]
+    ranks = ranks + rng.uniform(0, 1 / ranks.shape[1], ranks.shape)
+    radii = np.ravel(KDTree(ranks.T).query(ranks.T, k=[NEIGHBOURS + 1], p=np.inf)[0]) - 1e-13
+    within = [np.diff(np.searchsorted(np.sort(x), [x - radii, x + radii]), axis=0)[0] for x in ranks]
     return float(digamma(NEIGHBOURS) + digamma(len(radii)) - digamma(within).sum(axis=0).mean())

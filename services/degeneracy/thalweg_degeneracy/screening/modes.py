@@ -81,7 +81,7 @@ def _deepest_valley(table: Table, values: Floats) -> Valley:
     cumulative[0] = 0
     density, side = cumulative[3:] - cumulative[:-3], (cumulative[3:] + cumulative[:-3]) / 2
     peak = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    size = min(table.independent_size, np.count_nonzero(np.diff(ordered)))
+    size = min(table.independent_size, int(np.count_nonzero(np.diff(ordered))))
     eligible = (np.minimum(side, 1 - side) > LEAST_WEIGHT) & (peak * size > LEAST_PEAK_COUNT)
     depths = np.where(eligible, (density + 0.5 / max(size, 1)) / (peak + 1e-300), 1)
     floor = np.flatnonzero(depths <= depths.min())
@@ -91,7 +91,7 @@ def _deepest_valley(table: Table, values: Floats) -> Valley:
 
 def _bridges(table: Table, values: Floats, beyond: Mask) -> bool:
     """Whether this column runs from one side to the other without a dip, as it does along a steep curve."""
-    share = table.weights @ beyond
+    share = float(table.weights @ beyond)
     ranks = table.rank(values)
     for border, guess in ((share, ranks < share), (1 - share, ranks > 1 - share)):
         if table.weights @ (guess != beyond) < 0.15 * min(share, 1 - share):

@@ -57,10 +57,12 @@ class Surface:
         """Whitened, of the best response, the target itself and its square."""
         coefficients = np.linalg.solve(self._gram, self._moments)
         best = np.linalg.eigh(self._moments.T @ coefficients)[1][:, -1] if self.members else np.eye(RESPONSES)[0]
-        return np.vstack([best, np.eye(RESPONSES)[:2]]) @ (self._responses - coefficients.T @ self.features)
+        mixtures: Floats = np.vstack([best, np.eye(RESPONSES)[:2]])
+        left: Floats = self._responses - coefficients.T @ self.features
+        return mixtures @ left
 
     def orthonormal_features(self) -> Floats:
-        return np.linalg.inv(np.linalg.cholesky(self._gram)) @ self.features
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(self._gram)) @ self.features)
 
     def _products(self) -> Iterator[tuple[set[int], Floats]]:
         table, values, count = self.splines.table, self.splines.values, len(self.members)

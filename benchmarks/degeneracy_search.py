@@ -1,0 +1,137 @@
+"""The degeneracy search from upload to result: how fast it is, how often it is right, and how honest its errors are."""
+
+import argparse
+import io
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+
+from benchmarks.harness import finish, print_table, serving
+from benchmarks.planted import LAWS, S_CURVE, Law, autoregressive
+from thalweg_degeneracy import DegenDetector
+
+HEADER = ["Measure", "Target", "Measured"]
+
+
+def timed(client, upload, **options):
+    start = time.perf_counter()
+    stored = client.post("/v1/samples", **upload).raise_for_status().json()
+    result = finish(client, client.post("/v1/analyses", json={"samples_id": stored["id"], **options}))
+    return result, time.perf_counter() - start
+
+
+def as_json(values, names):
+    return {"json": {"samples": values.tolist(), "param_names": names}}
+
+
+def s_curve(client, with_pysr):
+    uploads = [as_json(*S_CURVE.sample(np.random.default_rng(seed), bystanders=4)) for seed in range(9)]
+    seconds = median(timed(client, upload)[1] for upload in uploads)
+    yield "S-curve, median", "≤ 0.5 s", f"{seconds:.2f} s"
+    if with_pysr:
+        timed(client, uploads[0], engine="pysr", niterations=1)  # starts Julia
+        result, slow = timed(client, uploads[0], engine="pysr", niterations=40)
+        found = "found" if S_CURVE.is_among(result["relations"]) else "missed"
+        yield (
+            "S-curve, against warm PySR at 40 iterations",
+            "≥ 200 times",
+            f"{slow / seconds:.0f} ({slow:.0f} s, {found})",
+        )
+
+
+def planted_laws(client, seeds):
+    hits, medians = {}, {}
+    for name, law in LAWS.items():
+        runs = [timed(client, as_json(*law.sample(np.random.default_rng(seed)))) for seed in range(100, 100 + seeds)]
+        hits[name] = sum(law.is_among(result["relations"]) for result, _ in runs)
+        medians[name] = median(seconds for _, seconds in runs)
+    missed = ", ".join(f"{name} {seeds - count}" for name, count in hits.items() if count < seeds) or "none"
+    yield f"{len(LAWS)} laws recovered", "≥ 95%", f"{sum(hits.values())} of {seeds * len(LAWS)} (missed: {missed})"
+    yield "Median law", "", f"{median(medians.values()):.2f} s"
+    yield f"Slowest law ({max(medians, key=medians.get)})", "≤ 2 s", f"{max(medians.values()):.2f} s"
+
+
+def false_alarms(seeds):
+    """Independent columns: few rows, heavy tails, slow chains and separate blobs."""
+    draws = [
+        lambda rng: rng.normal(size=(15, 40)),
+        lambda rng: rng.standard_t(1.5, size=(8, 3000)),
+        lambda rng: autoregressive(rng, (8, 3000), memory=0.995),
+        lambda rng: rng.normal(size=(5, 3000)) + 7 * rng.integers(3, size=3000),
+    ]
+    tables = [draw(np.random.default_rng(seed)) for draw in draws for seed in range(seeds)]
+    results = [DegenDetector(table.T, [f"x{i}" for i in range(len(table))]).search_couplings() for table in tables]
+    yield "False alarms", "≤ 5%", f"{sum(bool(result.degeneracies) for result in results)} of {len(results)}"
+
+
+def coverage(seeds):
+    law = Law("u**-0.63", 0.04, {"u": (0.1, 0.6, "log")}, relative=True)
+    for label, memory in (("independent rows", 0.0), ("autocorrelated rows", 0.8)):
+        tables = (law.sample(np.random.default_rng(seed), bystanders=0, memory=memory) for seed in range(seeds))
+        exponents = [DegenDetector(*table).search_couplings().relations[0].constants[0] for table in tables]
+        misses = np.array([abs(exponent.fitted - 0.63) / exponent.error for exponent in exponents])
+        yield f"Within 1 and 2 errors, {label}", "68%, 95%", f"{np.mean(misses < 1):.0%}, {np.mean(misses < 2):.0%}"
+
+
+def million_rows(client):
+    values, _ = S_CURVE.sample(np.random.default_rng(0), rows=10**6, bystanders=47)
+    file = io.BytesIO()
+    np.save(file, values)
+    del values
+    with peak_memory() as peak:
+        result, seconds = timed(client, {"files": [("files", ("samples.npy", file))]})
+    yield (
+        f"A million rows of 50 columns ({result['summary'][:-1]})",
+        "≤ 30 s, 2 GB",
+        f"{seconds:.1f} s, {peak[0] / 1e9:.2f} GB",
+    )
+
+
+@contextmanager
+def peak_memory():
+    """How far the memory of all the services' processes together rises."""
+    processes, peak, done = psutil.Process().children(recursive=True), [0], threading.Event()
+
+    def watch():
+        start = sum(process.memory_info().rss for process in processes)
+        while not done.wait(0.02):
+            peak[0] = max(peak[0], sum(process.memory_info().rss for process in processes) - start)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()
+
+
+def real_chain(client, folder):
+    result, seconds = timed(client, {"files": [("files", (path.name, path.read_bytes())) for path in folder.iterdir()]})
+    yield (
+        f"{folder.name}, {len(result['param_names'])} parameters ({result['summary'][:-1]})",
+        "≤ 15 s",
+        f"{seconds:.1f} s",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chain", type=Path, help="also time the chain in this folder, such as Planck's")
+    parser.add_argument("--pysr", action="store_true", help="also time the PySR engine, which takes minutes")
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    with serving() as services:
+        client = services.degeneracy
+        rows = [*s_curve(client, args.pysr), *planted_laws(client, args.seeds), *million_rows(client)]
+        rows += real_chain(client, args.chain) if args.chain else []
+    print_table(HEADER, [*rows, *false_alarms(seeds=20), *coverage(seeds=150)])
+
+
+if __name__ == "__main__":
+    main()
