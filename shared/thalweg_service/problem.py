@@ -18,21 +18,23 @@ STATUSES = {
 DISK_FULL = "The disk that holds the data folder is full, so nothing was stored. Free some space and try again."
 
 
-class Problem(BaseModel):
+class ProblemDocument(BaseModel):
     type: str = "about:blank"
     title: str
     status: int
     detail: str = Field(description="The cause, in words for the user.")
 
     @classmethod
-    def of(cls, status: int, detail: str) -> "Problem":
+    def of(cls, status: int, detail: str) -> "ProblemDocument":
         # A user's text, quoted in the detail, may hold lone surrogates.
         detail = detail.encode(errors="backslashreplace").decode()
         return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
 
 
-def explain(error: BaseException) -> Problem | None:
+def explain(error: BaseException) -> ProblemDocument | None:
     """The problem that this error stands for, or None if it is a fault of ours."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Problem.of(507, DISK_FULL)
-    return next((Problem.of(status, str(error)) for kind, status in STATUSES.items() if isinstance(error, kind)), None)
+        return ProblemDocument.of(507, DISK_FULL)
+    return next(
+        (ProblemDocument.of(status, str(error)) for kind, status in STATUSES.items() if isinstance(error, kind)), None
+    )

@@ -111,7 +111,7 @@ def test_the_bridge_finds_the_pivot_that_the_fisher_matrix_predicts(client, esti
     assert bridge.found.log_k_star == pytest.approx(log_k_star, abs=0.05)
     assert bridge.found.error == pytest.approx(bridge.predicted.error, rel=0.15)
     assert bridge.found.value == pytest.approx(np.log(4) - 0.5 * bridge.found.log_k_star, abs=4 * bridge.found.error)
-    assert "ln A - 2.5" in repr(bridge)
+    assert f"ln A - {-log_k_star:.2f}" in repr(bridge)
 
 
 def test_own_simulations_train_and_cross_the_bridge(client):

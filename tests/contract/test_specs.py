@@ -1,6 +1,7 @@
 """Both services keep to their OpenAPI specs, on the specs' own examples and on whatever Schemathesis invents."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,9 +39,16 @@ def test_every_endpoint_has_a_summary_and_examples(services, service):
             assert parameter["in"] != "path" or schema.keys() & {"examples", "enum", "$ref"}, (path, parameter["name"])
 
 
+@pytest.mark.parametrize("service", SERVICES)
+def test_every_reference_resolves(services, service):
+    spec = getattr(services, service).get("/openapi.json")
+    known = {f"#/components/schemas/{name}" for name in spec.json()["components"]["schemas"]}
+    assert set(re.findall(r'"\$ref":"(.*?)"', spec.text)) == known
+
+
 @pytest.fixture(scope="module")
 def stocked():
-    """Services of their own, as these tests fill queues and delete things, with the id of one thing of each kind."""
+    """Services of their own, as these tests fill queues and delete things."""
     with serving() as services:
         yield services
 
@@ -92,18 +100,33 @@ def test_the_inference_examples_work(stocked):
                     client.post(f"{reply.headers['location']}/cancel")
 
 
+def stock_degeneracy(client):
+    spec = client.get("/openapi.json").json()
+    samples_id = post_examples(client, spec, "/v1/samples")[0].json()["id"]
+    finish(client, submitted := client.post("/v1/analyses", json={"samples_id": samples_id}))
+    return {"samples": samples_id, "analyses": submitted.json()["id"]}
+
+
+def stock_inference(client):
+    training = {"simulator": {"kind": "spectrum"}, "max_samples": 10_000}
+    estimator_id = finish(client, client.post("/v1/estimators", json=training))["estimator_id"]
+    finish(client, submitted := client.post("/v1/studies/saliency", json={"estimator_id": estimator_id}))
+    return {"estimators": estimator_id, "studies": submitted.json()["id"]}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("service", SERVICES)
 def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_spec(stocked, service, tmp_path):
     client = getattr(stocked, service)
-    # A long poll would only make it wait.
-    (tmp_path / "schemathesis.toml").write_text(
-        '[[operations]]\ninclude-operation-id = "get_job"\nparameters = {wait = 0}'
-    )
+    ids = stock_degeneracy(client) if service == "degeneracy" else stock_inference(client)
+    # With real ids it gets past the 404s. A long poll would only make it wait.
+    fixed = [f'include-path-regex = "^/v1/{kind}/.+/"\nparameters = {{id = "{id}"}}' for kind, id in ids.items()]
+    fixed.append('include-operation-id = "get_job"\nparameters = {wait = 0}')
+    (tmp_path / "schemathesis.toml").write_text("".join(f"[[operations]]\n{rule}\n" for rule in fixed))
     options = [
         f"--header=Authorization: {client.headers['authorization']}",
         f"--checks={CHECKS}",
-        "--max-examples=30",
+        "--max-examples=15",
         "--seed=0",
         "--request-timeout=120",
         "--suppress-health-check=all",

@@ -2,15 +2,15 @@
 
 from importlib import import_module
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from thalweg_service.http import health, metrics
-from thalweg_service.http.guards import PROTECTED, limit_bodies, require_token
+from thalweg_service.http.guards import limit_bodies, require_token
 from thalweg_service.http.jobs import jobs_router
 from thalweg_service.http.problems import PROBLEM_RESPONSES, handle_errors
+from thalweg_service.http.spec import amended
 from thalweg_service.service import Service
 
 
@@ -33,16 +33,5 @@ def create_app(service: Service) -> FastAPI:
     for middleware in (limit_bodies, require_token, metrics.time_requests):
         app.add_middleware(middleware)
     plain_spec = app.openapi
-    app.openapi = lambda: _with_token(plain_spec())  # type: ignore[method-assign]
+    app.openapi = lambda: amended(plain_spec())  # type: ignore[method-assign]
     return app
-
-
-def _with_token(spec: dict[str, Any]) -> dict[str, Any]:
-    """Add what FastAPI cannot see, because the token is checked before a request reaches it."""
-    scheme = {"type": "http", "scheme": "bearer", "description": "`thalweg token` prints it."}
-    spec["components"]["securitySchemes"] = {"token": scheme}
-    for path, operations in spec["paths"].items():
-        if path.startswith(PROTECTED):
-            for operation in operations.values():
-                operation["security"] = [{"token": []}]
-    return spec

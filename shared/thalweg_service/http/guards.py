@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thalweg_service.http.problems import problem_response
-from thalweg_service.problem import Problem
+from thalweg_service.problem import ProblemDocument
 
 DEFAULT_BODY_BYTES = 16 * 2**20
 PROTECTED = ("/v1", "/metrics")
@@ -28,7 +28,7 @@ def require_token(app: ASGIApp) -> ASGIApp:
             scheme, _, offered = Headers(scope=scope).get("authorization", "").partition(" ")
             token = scope["app"].state.backend.token
             if scheme.lower() != "bearer" or not secrets.compare_digest(offered.strip().encode(), token.encode()):
-                refusal = problem_response(Problem.of(401, NO_TOKEN), {"WWW-Authenticate": "Bearer"})
+                refusal = problem_response(ProblemDocument.of(401, NO_TOKEN), {"WWW-Authenticate": "Bearer"})
                 await refusal(scope, receive, send)
                 return
         await app(scope, receive, send)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from thalweg_service.errors import ThalwegError
 from thalweg_service.jobs.database import DatabaseAway
-from thalweg_service.problem import DISK_FULL, Problem, explain
+from thalweg_service.problem import DISK_FULL, ProblemDocument, explain
 from thalweg_service.schema import describe_faults
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,15 @@ MEANINGS = {
     507: "The disk is full.",
 }
 PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDocument"}}},
+    }
     for status, meaning in MEANINGS.items()
 }
 
 
-def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+def problem_response(problem: ProblemDocument, headers: Mapping[str, str] | None = None) -> Response:
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
@@ -48,19 +51,19 @@ async def _reply(request: Request, error: Exception) -> Response:
     return problem_response(_explain(request, error), error.headers if isinstance(error, HTTPException) else None)
 
 
-def _explain(request: Request, error: Exception) -> Problem:
+def _explain(request: Request, error: Exception) -> ProblemDocument:
     if isinstance(error, HTTPException):
-        return Problem.of(422 if error.status_code == 400 else error.status_code, error.detail)
+        return ProblemDocument.of(422 if error.status_code == 400 else error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         if isinstance(error.body, bytes):
-            return Problem.of(422, "Send the body as JSON, with the header Content-Type: application/json.")
-        return Problem.of(422, describe_faults(error.errors()))
+            return ProblemDocument.of(422, "Send the body as JSON, with the header Content-Type: application/json.")
+        return ProblemDocument.of(422, describe_faults(error.errors()))
     if isinstance(error, DatabaseAway):
         log.warning("the database refused %s: %s", request.url.path, error)
         if "disk is full" in str(error) or "No space left" in str(error):
-            return Problem.of(507, DISK_FULL)
-        return Problem.of(503, "The database does not answer. Try again shortly.")
+            return ProblemDocument.of(507, DISK_FULL)
+        return ProblemDocument.of(503, "The database does not answer. Try again shortly.")
     if problem := explain(error):
         return problem
     log.error("%s %s failed", request.method, request.url.path, exc_info=error)
-    return Problem.of(500, "This is a fault in thalweg. The service's log has the details.")
+    return ProblemDocument.of(500, "This is a fault in thalweg. The service's log has the details.")

@@ -9,7 +9,7 @@ from thalweg_service.jobs.database import jobs
 from thalweg_service.jobs.record import State
 from thalweg_service.jobs.table import JobTable, Row
 from thalweg_service.jobs.task import Parts
-from thalweg_service.problem import Problem
+from thalweg_service.problem import ProblemDocument
 
 MAX_CRASHES = 3
 
@@ -40,7 +40,7 @@ class Attempt:
     def succeed(self, result: str) -> bool:
         return self._update(state=State.SUCCEEDED, result=result, fraction=1.0, message="done", ended_at=time.time())
 
-    def fail(self, problem: Problem, **others: object) -> bool:
+    def fail(self, problem: ProblemDocument, **others: object) -> bool:
         return self._update(state=State.FAILED, error=problem.model_dump_json(), ended_at=time.time(), **others)
 
     def release(self) -> bool:
@@ -51,7 +51,9 @@ class Attempt:
         crashes = self.job.crashes + 1
         if crashes < MAX_CRASHES:
             return self._update(state=State.QUEUED, crashes=crashes, message=f"trying again: {cause}")
-        return self.fail(Problem.of(500, f"The job crashed {crashes} times. The last time, {cause}."), crashes=crashes)
+        return self.fail(
+            ProblemDocument.of(500, f"The job crashed {crashes} times. The last time, {cause}."), crashes=crashes
+        )
 
     def wait_for(self, parts: Parts) -> bool:
         earlier = sql.select(sql.func.count()).where(jobs.c.parent_id == self.job.id)

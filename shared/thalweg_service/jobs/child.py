@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from thalweg_service.jobs.messages import Advanced, Assignment, Crashed, Failed, Outcome, Split, Succeeded
 from thalweg_service.jobs.task import JobContext, PartsNeeded
 from thalweg_service.logs import configure_logging, logging_job
-from thalweg_service.problem import Problem, explain
+from thalweg_service.problem import ProblemDocument, explain
 from thalweg_service.service import Service, load_service
 
 log = logging.getLogger("thalweg_service.jobs.child")
@@ -65,7 +65,7 @@ def _run(service: Service, assignment: Assignment, report: Callable[[Advanced], 
         if problem := explain(error):
             return Failed(problem=problem)
         log.exception("the job raised an error")
-        return Failed(problem=Problem.of(500, f"{type(error).__name__}: {error}"))
+        return Failed(problem=ProblemDocument.of(500, f"{type(error).__name__}: {error}"))
 
 
 if __name__ == "__main__":

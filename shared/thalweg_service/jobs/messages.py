@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from thalweg_service.jobs.task import Parts
-from thalweg_service.problem import Problem
+from thalweg_service.problem import ProblemDocument
 
 
 class Assignment(BaseModel):
@@ -31,7 +31,7 @@ class Succeeded(BaseModel):
 
 class Failed(BaseModel):
     event: Literal["failed"] = "failed"
-    problem: Problem
+    problem: ProblemDocument
 
 
 class Split(BaseModel):

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from thalweg_service.jobs.database import jobs
 from thalweg_service.jobs.record import State
 from thalweg_service.jobs.table import JobTable, Row, cancel_family
-from thalweg_service.problem import Problem
+from thalweg_service.problem import ProblemDocument
 
 
 def follow_parts(table: JobTable) -> None:
@@ -29,7 +29,7 @@ def follow_parts(table: JobTable) -> None:
 
 def _change_to_parent(parts: list[Row]) -> dict[str, object]:
     if any(part.state in (State.FAILED, State.CANCELLED) for part in parts):
-        cancelled = Problem.of(409, "A part of this job was cancelled.").model_dump_json()
+        cancelled = ProblemDocument.of(409, "A part of this job was cancelled.").model_dump_json()
         error = next((part.error for part in parts if part.error), cancelled)
         return {"state": State.FAILED, "error": error, "ended_at": time.time()}
     done = sum(part.state == State.SUCCEEDED for part in parts)

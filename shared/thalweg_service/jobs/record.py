@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from thalweg_service.problem import Problem
+from thalweg_service.problem import ProblemDocument
 
 Result = TypeVar("Result")
 
@@ -40,7 +40,7 @@ class Job(BaseModel, Generic[Result]):
     state: ShownState
     progress: JobProgress
     result: Result | None
-    error: Problem | None
+    error: ProblemDocument | None
     crashes: int = Field(description="How often its process died. The third time fails the job.")
     created_at: datetime
     started_at: datetime | None

@@ -1,7 +1,5 @@
 """The degeneracy service's endpoints."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from thalweg_degeneracy.api import analyses, fisher, reports, samples
 
-_modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
-ROUTERS = [module.router for module in _modules if hasattr(module, "router")]
+ROUTERS = [module.router for module in (samples, analyses, fisher, reports)]

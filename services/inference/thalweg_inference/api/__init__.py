@@ -1,7 +1,5 @@
 """The inference service's endpoints."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from thalweg_inference.api import datasets, estimators, physics, predictions, reports, studies
 
-_modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
-ROUTERS = [module.router for module in _modules if hasattr(module, "router")]
+ROUTERS = [module.router for module in (estimators, predictions, datasets, physics, studies, reports)]

@@ -90,4 +90,4 @@ def _add_routes(prefix: str, noun: str, article: str, page_of: Callable[..., "Pa
 
 
 _add_routes("/estimators/{id}", "estimator", "an", _estimator_page, "calibration")
-_add_routes("/studies/{id}", "study", "a", _study_page, "figure-2")
+_add_routes("/studies/{id}", "study", "a", _study_page, "calibration")
