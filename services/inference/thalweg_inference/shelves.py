@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 from torch import Tensor
 
 from thalweg_inference.datasets.suite import Suite, SuiteDescription
@@ -30,6 +31,13 @@ class EstimatorDescription(storage.Blueprint):
     dataset_checksum: str | None
     training: TrainingRecord
     evaluation: Evaluation
+
+    @model_validator(mode="after")
+    def _simulator_fits(self) -> Self:
+        simulator, problem = self.simulator, self.problem
+        if simulator and (simulator.param_names, simulator.data_shape) != (problem.all_names, problem.data_shape):
+            raise ValueError("the simulator's parameters and data are not those of the problem")
+        return self
 
 
 class StoredEstimator(EstimatorDescription):

@@ -4,8 +4,8 @@ import pytest
 from benchmarks.harness import finish
 from benchmarks.prediction import as_npy
 
-THETA = np.random.default_rng(0).uniform(1, 2, (120, 2)).round(5)
-MAPS = 1e10 * np.exp(THETA[:, :1, None].repeat(3, 0) * np.random.default_rng(1).normal(size=(360, 16, 16)))
+THETA = np.random.default_rng(0).uniform(1, 2, (300, 2)).round(5)
+MAPS = 1e10 * np.exp(THETA[:, :1, None].repeat(3, 0) * np.random.default_rng(1).normal(size=(900, 16, 16)))
 ROWS = [f"{width} {idle}" for width, idle in THETA]
 CLEAN = "\n".join(["# width idle", *ROWS])
 
@@ -17,7 +17,7 @@ def upload(client, table=CLEAN, data=MAPS, **fields):
 
 def test_from_maps_and_a_table_to_the_degeneracy_service(inference, degeneracy):
     dataset = upload(inference).json()
-    assert (dataset["n_simulations"], dataset["n_observations"]) == (120, 360)
+    assert (dataset["n_simulations"], dataset["n_observations"]) == (300, 900)
     assert "Each row of parameters describes 3 consecutive observations." in dataset["notes"]
     assert inference.get(f"/v1/datasets/{dataset['id']}").json() == dataset
     misspelt = inference.post("/v1/estimators", json={"dataset_id": dataset["id"], "params": ["wdith"]})
@@ -56,7 +56,7 @@ def test_tables_as_people_save_them_read_alike(inference, table, fields):
 
 
 def test_a_form_and_a_json_body_take_the_same_options(inference):
-    vectors = MAPS[:240, 0]
+    vectors = MAPS[:600, 0]
     form = upload(inference, data=vectors, priors='{"idle": [0, 3]}', per_simulation="2").json()
     body = {"data": vectors.tolist(), "parameters": THETA.tolist(), "param_names": ["width", "idle"]}
     as_json = inference.post("/v1/datasets", json=body | {"priors": {"idle": [0, 3]}, "per_simulation": 2}).json()

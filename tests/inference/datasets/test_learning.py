@@ -25,14 +25,16 @@ def test_uploaded_spectra_come_near_the_floor(suite_of):
     assert all(score.excess < 0.01 for score in evaluate_on_simulator(estimator, model, n=512).parameters)
 
 
-def test_more_features_than_simulations_give_no_false_confidence(suite_of, rng):
-    def simulate(n):
+@pytest.mark.parametrize("copies", [1, 10])
+def test_many_features_and_few_simulations_give_no_false_confidence(suite_of, rng, copies):
+    def simulate(n, copies=1):
         theta = rng.random((n, 2))
-        return theta, theta[:, :1] + rng.normal(size=(n, 400))
+        data = (theta[:, :1] + rng.normal(size=(n, 300))).repeat(copies, 0)
+        return theta.repeat(copies, 0), data + 0.1 * rng.normal(size=data.shape)
 
-    theta, data = simulate(300)
-    felt, unfelt = scores(trained(suite_of(data, theta)), *simulate(2000))
-    assert felt.rmse < 1.2 / np.sqrt(400)
+    theta, data = simulate(300, copies)
+    felt, unfelt = scores(trained(suite_of(data, theta), max_samples=10_000), *simulate(2000))
+    assert felt.rmse < 1.2 / np.sqrt(300)
     assert felt.coverage_95 > 0.9
     assert not unfelt.learned
     assert unfelt.tightening > 0.95

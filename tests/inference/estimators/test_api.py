@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -63,7 +64,9 @@ def test_warnings_reach_the_user(inference, path):
 
 def test_an_estimator_can_be_downloaded_uploaded_and_deleted(inference, path):
     file, body = inference.get(f"{path}/download").content, {"data": DATA.tolist()}
-    assert inference.post("/v1/estimators/upload", content=file[:-9]).status_code == 422
+    with_nan = re.sub(rb"(rmse\\\":)([^,]+)", lambda found: found[1] + b"NaN".ljust(len(found[2])), file)
+    for damaged in (file[:-9], with_nan, file.replace(b'k_max\\":0.2', b'k_max\\":0.3')):
+        assert inference.post("/v1/estimators/upload", content=damaged).status_code == 422
     copy = f"/v1/estimators/{inference.post('/v1/estimators/upload', content=file).json()['id']}"
     assert inference.post(f"{copy}/predict", json=body).json() == inference.post(f"{path}/predict", json=body).json()
     assert inference.delete(copy).status_code == 204

@@ -59,7 +59,7 @@ class SuiteSource:
 
     def features(self, summary: Summary, progress: Progress) -> Stream:
         """No flip or turn changes a summary, so each is computed once and kept, as far as memory allows."""
-        device, count = summary.rescale.centre.device, len(self.suite.data)
+        device, count = summary.device, len(self.suite.data)
         kept = torch.empty(min(count, _FEATURES_IN_MEMORY // summary.size), summary.size, device=device)
         for rows in slices(len(kept), self.problem.data_size):
             progress(rows.start / len(kept), f"Summarising {count:,} observations")

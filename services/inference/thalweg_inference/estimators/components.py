@@ -51,7 +51,19 @@ def best_linear_predictor(features: Tensor, unit: Tensor, components: Components
     axes, variances = components.axes[:, :count], components.variances[:count, None]
     slopes = axes.T @ (features.T @ (unit - unit.mean(0))) / (rows - 1) / variances
     explained = torch.cat([torch.zeros_like(unit[:1]), (slopes.square() * variances).cumsum(0)])
-    sizes = torch.arange(count + 1, device=unit.device)[:, None]
-    expected_error = (unit.var(0) - explained).clamp(min=1e-14) / (1 - _PENALTY * sizes.double() / rows)
+    cost = torch.cat([unit.new_zeros(1), _chance_gains(features, axes, unit).cumsum(0)])[:, None] * _PENALTY / rows
+    expected_error = (unit.var(0) - explained).clamp(min=1e-14) / (1 - cost).clamp(min=1e-30)
     best = expected_error.argmin(0)
-    return axes @ (slopes * (sizes[1:] <= best)), int(best.max())
+    return axes @ (slopes * (torch.arange(count, device=unit.device)[:, None] < best)), int(best.max())
+
+
+def _chance_gains(features: Tensor, axes: Tensor, unit: Tensor) -> Tensor:
+    """What each component explains by chance: one row's worth, or more if the rows of a simulation share its noise."""
+    # Rows of one simulation have the same parameters, and so the same value of any one function of them.
+    fingerprint = (unit * torch.arange(2, 2 + unit.shape[1], device=unit.device).sqrt()).sum(1)
+    simulations, simulation = torch.unique(fingerprint, return_inverse=True)
+    if len(simulations) > 0.9 * len(unit):
+        return torch.ones_like(axes[0])
+    scores = features @ axes
+    totals = scores.new_zeros(len(simulations), axes.shape[1]).index_add(0, simulation, scores)
+    return (totals.square().sum(0) / scores.square().sum(0)).clamp(min=1)

@@ -68,7 +68,7 @@ class Estimator:
         return mean, std, (mean - reach < low) | (mean + reach > high), unfamiliar
 
     def _parts(self, data: Tensor) -> tuple[Tensor, ...]:
-        return torch.split(data, rows_at_once(self.problem))
+        return torch.split(data, rows_at_once(self.problem, data.device))
 
     def checked(self, data: NDArray[Any]) -> Tensor:
         """A user's batch of observations, or a single one, as a batch that is safe to compute with."""

@@ -33,12 +33,10 @@ def prepare(
     if not network.guided:
         stream, size = source.data(), recipe.batch_size
         theta, unseen = stream.validation(min(max(512, 16 * size), 2**26 // network.problem.data_size), generator)
-    network.learner.initialise(
-        network.lesson(*stream.training(max(32, recipe.batch_size), generator)).inputs, generator
-    )
-    return stream, [
-        network.lesson(*part) for part in zip(*(torch.split(x, size) for x in (theta, unseen)), strict=True)
-    ]
+    batches = zip(torch.split(theta, size), torch.split(unseen, size), strict=True)
+    validation = [network.lesson(*batch) for batch in batches]
+    network.learner.initialise(validation[0].inputs, generator)
+    return stream, validation
 
 
 def _rows_to_fit(network: Network, source: Source) -> int:

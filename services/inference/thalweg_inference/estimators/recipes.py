@@ -44,7 +44,7 @@ class Recipe:
 
 def choose_recipe(problem: Problem, options: TrainingOptions, training_rows: int | None, on_gpu: bool) -> Recipe:
     recipe = _paper(problem) if options.optimiser == "paper" else _tuned(problem, options, training_rows, on_gpu)
-    batch_size = min(options.batch_size or recipe.batch_size, max(2, 2**26 // problem.data_size))
+    batch_size = min(options.batch_size or recipe.batch_size, max(2, 2**24 // problem.data_size))
     steps = recipe.steps_per_round
     if training_rows is not None:
         batch_size = min(batch_size, training_rows)

@@ -23,6 +23,20 @@ def _misfit(values: Tensor, causes: Tensor) -> Tensor:
     return (regress(values, causes)[1].std(0) + 1e-7 * spread(values)).log()
 
 
+def _misfits_without_each(values: Tensor, causes: Tensor) -> Tensor:
+    """The total misfit with each cause left out in turn. The rows are read once, by a QR decomposition."""
+    basis, causes = torch.linalg.qr(causes - causes.mean(0))
+    values = values - values.mean(0)
+    within = basis.T @ values
+    beyond = (values - basis @ within).square().sum(0) + 1e-14 * len(values) * spread(values).square()
+    misfits = []
+    for left_out in range(causes.shape[1]):
+        others = torch.cat([causes[:, :left_out], causes[:, left_out + 1 :]], 1)
+        unexplained = within - others @ (torch.linalg.pinv(others, rtol=1e-7) @ within)
+        misfits.append((beyond + unexplained.square().sum(0)).log().sum() / 2)
+    return torch.stack(misfits)
+
+
 class UnitBox(nn.Module):
     """Maps the prior's box on to [-1, 1], through the logarithm for a parameter that acts as a factor."""
 
@@ -44,10 +58,7 @@ class UnitBox(nn.Module):
     def fit(self, theta: Tensor, features: Tensor) -> None:
         """Take the logarithm where the features are more nearly linear in it or, failing that, where it is flatter."""
         causes, count = self.both_ways(theta), theta.shape[1]
-        features = features.double()
-        misfit_without = torch.stack(
-            [_misfit(features, torch.cat([causes[:, :i], causes[:, i + 1 :]], 1)).sum() for i in range(2 * count)]
-        )
+        misfit_without = _misfits_without_each(features.double(), causes)
         evidence = len(theta) * (misfit_without[count:] - misfit_without[:count])
         off_centre = causes.mean(0).abs()
         flatter = off_centre[count:] < off_centre[:count] - 0.1

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from thalweg_inference.estimators.problem import Problem
@@ -41,14 +42,14 @@ class Source(Protocol):
         """As `data` followed by `summary`, by whatever route is fastest."""
 
 
-def rows_at_once(problem: Problem, values: int = 2**19) -> int:
-    """How many observations to handle together, so that the work stays in the processor's cache."""
+def rows_at_once(problem: Problem, device: torch.device) -> int:
+    """How many observations to summarise together: enough to fill a GPU, or few enough to stay in a CPU's cache."""
+    values = 2**24 if device.type == "cuda" else 2**17 if problem.has_maps else 2**19
     return max(1, min(8192, values // problem.data_size))
 
 
 def summarise(summary: Summary, data: Tensor) -> Tensor:
-    rows = rows_at_once(summary.problem, 2**24 if data.is_cuda else 2**17)
-    return torch.cat([summary(part) for part in torch.split(data, rows)])
+    return torch.cat([summary(part) for part in torch.split(data, rows_at_once(summary.problem, data.device))])
 
 
 @dataclass(frozen=True)
@@ -80,19 +81,19 @@ class SimulatorSource:
         return Stream(self.simulator.draw, self.simulator.draw)
 
     def features(self, summary: Summary, progress: Progress) -> Stream:
-        if isinstance(self.simulator, FieldSimulator) and summary.bands:
-            draw = _in_parts(_band_powers(self.simulator, summary.bands), max(1, 2**19 // len(self.simulator.k)))
-            return Stream(draw, draw)
-
         def summarised(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
             theta, data = self.simulator.draw(n, generator)
-            return theta, summarise(summary, data)
+            return theta, summary(data)
 
-        draw = _in_parts(summarised, rows_at_once(summary.problem))
+        rows = rows_at_once(summary.problem, summary.device)
+        if isinstance(self.simulator, FieldSimulator) and summary.bands:
+            draw = _in_parts(_band_powers(self.simulator, summary.bands), 32 * rows)
+        else:
+            draw = _in_parts(summarised, rows)
         return Stream(draw, draw)
 
 
-def _frequencies(simulator: FieldSimulator) -> np.ndarray:
+def _frequencies(simulator: FieldSimulator) -> NDArray[np.float64]:
     return simulator.k * simulator.box_size / (2 * np.pi * simulator.grid)
 
 
@@ -112,8 +113,7 @@ def _band_powers(simulator: FieldSimulator, bands: BandPowers) -> Draw:
 
 def _in_parts(draw: Draw, rows: int) -> Draw:
     def joined(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        size = 64 * rows if generator.device.type == "cuda" else rows
-        theta, observed = zip(*(draw(min(size, n - done), generator) for done in range(0, n, size)), strict=True)
+        theta, observed = zip(*(draw(min(rows, n - done), generator) for done in range(0, n, rows)), strict=True)
         return torch.cat(theta), torch.cat(observed)
 
     return joined

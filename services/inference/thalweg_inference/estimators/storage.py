@@ -38,7 +38,10 @@ def load(path: Path, description_type: type[Description]) -> tuple[Estimator, De
     if not record:
         raise InvalidInputError("this safetensors file is not a thalweg estimator: it has no description")
     try:
-        description = description_type.model_validate_json(record)
+        # A NaN would be read, but written back as null. The second reading refuses it now, before it is stored.
+        description = description_type.model_validate_json(
+            description_type.model_validate_json(record).model_dump_json()
+        )
     except ValidationError as error:
         raise InvalidInputError(f"the estimator's description is wrong: {describe_faults(error.errors())}") from error
 

@@ -143,6 +143,10 @@ class Summary(nn.Module):
         self.wavelets = WaveletMoments(problem) if problem.has_maps and beyond_power else None
         self.size = sum(part.size for part in (self.bands, self.wavelets) if part) or problem.data_size
 
+    @property
+    def device(self) -> torch.device:
+        return self.rescale.centre.device
+
     def with_channels(self, data: Tensor) -> Tensor:
         return data.unsqueeze(1) if len(self.problem.data_shape) == 2 else data
 

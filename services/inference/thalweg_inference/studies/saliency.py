@@ -77,7 +77,7 @@ def study_saliency(request: SaliencyRequest, subject: Subject, progress: Progres
     digests: list[NDArray[np.float64]] = []
     total_power = np.zeros(())
     for _, batch in subject.first(request.n, request.seed):
-        for data in torch.split(batch, rows_at_once(problem)):
+        for data in torch.split(batch, rows_at_once(problem, batch.device)):
             progress(len(digests) / request.n, "Taking gradients")
             values, *gradients = _values_and_gradients(estimator, data, names, logarithmic)
             shown = shown or [_first_in_brief(each) for each in (values, *gradients)]
