@@ -36,6 +36,7 @@ def propose(table: Table, options: Options, progress: Progress, most_stages: int
     stages = [
         (search.lines_and_power_laws, 0.2),
         (search.plain_forms, 2.75),
+        (search.implicit_forms, 2.75),
         (search.curves, 4.0),
         (search.compounds, 5.0),
         (search.variations, 8.0),
@@ -56,7 +57,7 @@ def propose(table: Table, options: Options, progress: Progress, most_stages: int
 
 def propose_plain(table: Table, options: Options, progress: Progress) -> list[Candidate]:
     """Only forms with no constant inside a function."""
-    return propose(table, options, progress, most_stages=2)
+    return propose(table, options, progress, most_stages=3)
 
 
 def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) -> bool:
@@ -65,8 +66,8 @@ def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) 
     if not np.isfinite(full.spread):
         return False
     left = pattern(full)
-    is_unrivalled = stages_done and fit.thickness < 1.2 * min(each.thickness for each in contest.fits)
-    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 2 and left.share < max(FAINT, fit.thickness / 2))
+    is_unrivalled = stages_done >= 2 and fit.thickness < 1.2 * min(each.thickness for each in contest.fits)
+    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 3 and left.share < max(FAINT, fit.thickness / 2))
     return bool(full.thickness < EXACT or (is_faint and (left.in_width < SUSPICIOUS or is_unrivalled)))
 
 
@@ -89,6 +90,8 @@ class _Search:
         self._keep_targets({target: np.log(share) / 2 for target, share in left.items()}, MOST_TARGETS, np.log(0.55))
         for target in self.targets:
             self._widen(target, shapes.plain(self.table, self._others(target)))
+
+    def implicit_forms(self) -> None:
         if self.table.width <= 3:
             self.contest.enter(map(Candidate, implicit_forms(self.table)))
         if self.table.width <= 4:

@@ -129,7 +129,7 @@ class _Features:
 
     def _coefficients(self, identity: list[int]) -> Floats:
         normal: Floats = np.linalg.eigh(self.correlations[np.ix_(identity, identity)])[1][:, 0]
-        return normal / self.scales.take(identity)
+        return np.asarray(normal / self.scales[identity])
 
     @staticmethod
     def _is_rounding(variance: Floats, noise: Floats) -> Mask:
