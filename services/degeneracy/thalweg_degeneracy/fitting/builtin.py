@@ -1,197 +1,76 @@
 """The built-in engine. It widens its vocabulary in stages, and stops once a short form leaves nothing to explain."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from thalweg_degeneracy.equations.expression import Expr, call, column, columns_of, joined
-from thalweg_degeneracy.equations.forms import Term, from_terms, led_by, shapes_of, terms
-from thalweg_degeneracy.fitting import explicit, shapes
 from thalweg_degeneracy.fitting.contest import Contest
 from thalweg_degeneracy.fitting.engine import Candidate
-from thalweg_degeneracy.fitting.explicit import Draft, drafted
 from thalweg_degeneracy.fitting.fit import Fit, fitted
-from thalweg_degeneracy.fitting.implicit import implicit_forms, quadrics
-from thalweg_degeneracy.fitting.library import Library
 from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, pattern
-from thalweg_degeneracy.fitting.shortening import shortened
+from thalweg_degeneracy.fitting.stages import Search
 from thalweg_degeneracy.options import Options
-from thalweg_degeneracy.screening.surfaces import Splines, Surface
 from thalweg_degeneracy.table import Table
 from thalweg_service.progress import Progress
 
 SEARCH_ROWS = 500
 SEARCH_STEPS = 8
-MOST_TARGETS = 3
 EXACT = 1e-9
 FAINT = 0.03
 """A share of the residual variance."""
 
 
-def propose(table: Table, options: Options, progress: Progress, most_stages: int | None = None) -> list[Candidate]:
+class Stage(NamedTuple):
+    run: Callable[[Search], None]
+    unbeatable: float
+    """No later stage has a form as short as this excess length that is worth looking for."""
+    is_broad: bool = False
+    """Whether enough has been tried by now to accept residuals that are not quite plain noise."""
+
+
+PLAIN_STAGES = (
+    Stage(Search.lines_and_power_laws, 0.2),
+    Stage(Search.plain_forms, 2.75),
+    Stage(Search.implicit_forms, 2.75),
+)
+ALL_STAGES = (
+    *PLAIN_STAGES,
+    Stage(Search.curves, 4.0, is_broad=True),
+    Stage(Search.compounds, 5.0, is_broad=True),
+    Stage(Search.variations, 8.0, is_broad=True),
+    Stage(Search.variations_again, np.inf, is_broad=True),
+)
+
+
+def propose(
+    table: Table, options: Options, progress: Progress, stages: Sequence[Stage] = ALL_STAGES
+) -> list[Candidate]:
     rng = np.random.default_rng(options.seed)
-    search = _Search(Contest(table.thinned(SEARCH_ROWS, rng), rng, SEARCH_STEPS))
-    # After each stage, no later one can beat a form with at most this excess length that leaves no pattern.
-    stages = [
-        (search.lines_and_power_laws, 0.2),
-        (search.plain_forms, 2.75),
-        (search.implicit_forms, 2.75),
-        (search.curves, 4.0),
-        (search.compounds, 5.0),
-        (search.variations, 8.0),
-        (search.variations, np.inf),
-    ]
-    for done, (stage, unbeatable) in enumerate(stages[:most_stages]):
-        progress(done / len(stages), "Searching for an equation")
-        before = search.contest.winner()
-        stage()
+    contest = Contest(table.thinned(SEARCH_ROWS, rng), rng, SEARCH_STEPS)
+    search = Search(contest)
+    for done, stage in enumerate(stages):
+        progress(done / len(stages), "searching for an equation")
+        stage.run(search)
         search.shorten()
-        winner = search.contest.winner()
-        if winner and winner.excess_length <= unbeatable and _leaves_nothing(winner, table, search.contest, done):
+        winner = contest.winner()
+        if winner and winner.excess_length <= stage.unbeatable and _leaves_nothing(winner, table, contest, stage):
             break
-        if stage == search.variations and winner is before:
-            break
-    return [fit.candidate for fit in search.contest.finalists(each=4)] if search.contest.fits else []
+    return [fit.candidate for fit in contest.finalists(each=4)] if contest.fits else []
 
 
 def propose_plain(table: Table, options: Options, progress: Progress) -> list[Candidate]:
     """Only forms with no constant inside a function."""
-    return propose(table, options, progress, most_stages=3)
+    return propose(table, options, progress, PLAIN_STAGES)
 
 
-def _leaves_nothing(fit: Fit, table: Table, contest: Contest, stages_done: int) -> bool:
+def _leaves_nothing(winner: Fit, table: Table, contest: Contest, stage: Stage) -> bool:
     """A regression in the wrong direction may show only in the residuals' width, or beside a much thinner form."""
-    full = fitted(fit.equation, table, fit.noisy)
-    if not np.isfinite(full.spread):
-        return False
-    left = pattern(full)
-    is_unrivalled = stages_done >= 2 and fit.thickness < 1.2 * min(each.thickness for each in contest.fits)
-    is_faint = left.in_mean < SUSPICIOUS or (stages_done >= 3 and left.share < max(FAINT, fit.thickness / 2))
-    return bool(full.thickness < EXACT or (is_faint and (left.in_width < SUSPICIOUS or is_unrivalled)))
-
-
-class _Search:
-    def __init__(self, contest: Contest) -> None:
-        self.contest, self.table = contest, contest.table
-        self.targets = list(range(self.table.width))
-        self.libraries: dict[int, Library] = {}
-        self.first_guesses: dict[int, list[Expr]] = {}
-        self.shortened: set[Fit] = set()
-
-    def lines_and_power_laws(self) -> None:
-        drafts = {target: list(self._straight_drafts(target, self._others(target))) for target in self.targets}
-        for target in sorted(drafts, key=lambda i: min(draft.log_spread for draft in drafts[i]))[:MOST_TARGETS]:
-            self._enter(drafts[target], target)
-
-    def plain_forms(self) -> None:
-        splines = Splines(self.table)
-        left = {target: Surface(splines, target, self._others(target)).unexplained for target in self.targets}
-        self._keep_targets({target: np.log(share) / 2 for target, share in left.items()}, MOST_TARGETS, np.log(0.55))
-        for target in self.targets:
-            self._widen(target, shapes.plain(self.table, self._others(target)))
-
-    def implicit_forms(self) -> None:
-        if self.table.width <= 3:
-            self.contest.enter(map(Candidate, implicit_forms(self.table)))
-        if self.table.width <= 4:
-            self.contest.enter(map(Candidate, quadrics(self.table)))
-
-    def curves(self) -> None:
-        spreads = {}
-        for target in self.targets:
-            curves = (curve for i in self._others(target) for curve in shapes.curves(self.table, column(i)))
-            spreads[target] = self._widen(target, curves)
-        self._keep_targets(spreads, 3 if self.table.width == 3 else 2, np.log(0.25))
-
-    def compounds(self) -> None:
-        for target in self.targets if self.table.width <= 5 else ():
-            self._widen(target, shapes.compounds(self.table, self._others(target)), responses=2)
-
-    def variations(self) -> None:
-        """Start again from the best forms, whose constants are now off the grid, and from each less one term."""
-        for target in self.targets:
-            own = [fit for fit in self.contest.fits if fit.noisy == (target,)]
-            parents = sorted(own, key=self.contest.statistical_score)[:2]
-            parents += sorted(own, key=lambda fit: np.log(fit.spread) + 0.2 * fit.length)[:2]
-            seeds = [draft for fit in dict.fromkeys(parents) for draft in self._partial_drafts(fit)]
-            if seeds:
-                added = Library.of(self.table, self._offspring(list(dict.fromkeys(parents)), target))
-                drafts = explicit.search(seeds, self.libraries[target] + added, depth=2)
-                self._enter(explicit.shortlist(drafts, self.table.width, each=3), target)
-
-    def shorten(self) -> None:
-        for _ in range(4):
-            leaders = sorted(self.contest.fits, key=self.contest.practical_score)[:3]
-            leaders += [fit for fit in self.contest.champions() if fit.thickness < 1.5 * leaders[0].thickness]
-            for fit in dict.fromkeys(leaders):
-                if fit not in self.shortened:
-                    self.shortened.add(fit)
-                    self.contest.enter(Candidate(equation, fit.candidate.target) for equation in shortened(fit))
-
-    def _keep_targets(self, log_spreads: dict[int, float], most: int, promising: float) -> None:
-        """Drop those that the others predict poorly, unless none does much better."""
-        ranked = sorted(log_spreads, key=log_spreads.__getitem__)[:most]
-        self.targets = [i for i in ranked if log_spreads[i] < max(log_spreads[ranked[0]] + 0.7, promising)]
-
-    def _widen(self, target: int, more: Iterator[Expr], responses: int | None = None) -> float:
-        """Search with these shapes added to the target's library, and give the least log spread."""
-        added = Library.of(self.table, more)
-        library = self.libraries[target] = self.libraries[target] + added if target in self.libraries else added
-        bare = [
-            draft for shape in shapes.simple(self.table, target)[:responses] for draft in drafted(self.table, shape)
-        ]
-        drafts = explicit.search(bare, library, depth=1)
-        self.first_guesses[target] = [d.shapes[1] for d in drafts[len(bare) :] if d.shapes[0] == column(target)]
-        leading = dict.fromkeys(draft.shapes[0] for draft in sorted(drafts[len(bare) :], key=Draft.score))
-        kept = {*(draft.shapes[0] for draft in bare[:3]), *list(leading)[:3]}
-        beam = [draft for draft in drafts[len(bare) :] if draft.shapes[0] in kept]
-        drafts += explicit.search(beam, library, depth=min(self.table.width + 1, 7))[len(beam) :]
-        others = self._others(target)
-        fewer = combinations(others, len(others) - 1) if len(others) > 1 else ()
-        seeds = [draft for among in (others, *fewer) for draft in self._straight_drafts(target, among)]
-        drafts += explicit.search(seeds, library, depth=len(others) + 1)
-        best = min(draft.log_spread for draft in drafts)
-        if best < np.log(0.75):
-            self._enter(explicit.shortlist(drafts, self.table.width, each=2), target)
-        return best
-
-    def _straight_drafts(self, target: int, among: Sequence[int]) -> Iterator[Draft]:
-        columns = [column(i) for i in (target, *among)]
-        for response, *others in (columns, [shapes.logarithm(self.table, x) for x in columns]):
-            yield from drafted(self.table, response, others)
-
-    def _partial_drafts(self, fit: Fit) -> Iterator[Draft]:
-        response, *rest = shapes_of(fit.equation)
-        if columns_of(response) == set(fit.noisy):
-            for left_out in range(len(rest) + 1):
-                yield from drafted(self.table, response, rest[:left_out] + rest[left_out + 1 :])
-            yield from drafted(self.table, column(fit.noisy[0]))
-
-    def _offspring(self, parents: list[Fit], target: int) -> Iterator[Expr]:
-        """Their shapes times something more, and curves of their whole right-hand sides."""
-        others = self._others(target)
-        fitted_shapes = [shape for fit in parents for shape in shapes_of(fit.equation)[1:]]
-        for shape in dict.fromkeys(fitted_shapes + self.first_guesses[target]):
-            yield from shapes.variations(self.table, shape, others)
-        for fit in parents:
-            response, *rest = terms(fit.equation)
-            if response.shape.op == "log":
-                yield _exponential(rest)
-            if 1 < len(rest) <= len(others):
-                yield from shapes.curves(self.table, led_by(from_terms(rest), 0), coarse=True)
-
-    def _enter(self, drafts: list[Draft], target: int) -> None:
-        self.contest.enter(Candidate(draft.equation(self.table), target) for draft in drafts)
-
-    def _others(self, target: int) -> list[int]:
-        return [i for i in range(self.table.width) if i != target]
-
-
-def _exponential(parts: list[Term]) -> Expr:
-    """exp(−Σ parts) as a product, for a law that multiplies but whose noise adds."""
-    factors = [
-        shape.args[0] ** -coefficient if shape.op == "log" else call("exp", -coefficient * shape)
-        for coefficient, shape in parts
-    ]
-    return joined("mul", factors)
+    fit = fitted(winner.equation, table, winner.noisy)
+    if not EXACT < fit.thickness < np.inf:
+        return fit.thickness <= EXACT
+    left = pattern(fit)
+    is_unrivalled = winner.thickness < 1.2 * min(each.thickness for each in contest.fits)
+    if stage.is_broad and is_unrivalled:
+        return bool(left.in_mean < SUSPICIOUS or left.share < max(FAINT, fit.thickness / 2))
+    return bool(max(left.in_mean, left.in_width) < SUSPICIOUS)

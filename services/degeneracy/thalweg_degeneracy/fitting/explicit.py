@@ -78,8 +78,8 @@ def drafted(table: Table, response: Expr, shapes: Sequence[Expr] = ()) -> Iterat
 
 
 def search(seeds: Sequence[Draft], library: Library, depth: int) -> list[Draft]:
-    """The seeds, and the best drafts that adding up to `depth` shapes to them gives."""
-    found, beam = list(seeds), list(seeds)
+    """The best drafts that adding up to `depth` shapes to the seeds gives."""
+    found, beam = list[Draft](), list(seeds)
     for _ in range(depth):
         best = min(map(Draft.score, beam), default=-np.inf)
         beam = _next_beam(beam, library) if beam else []

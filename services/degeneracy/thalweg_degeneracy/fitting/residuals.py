@@ -63,11 +63,11 @@ def looseness(fit: Fit, shuffled: Floats) -> float:
 
 
 def is_folded(fit: Fit) -> bool:
-    """Whether ∇F turns round within the samples' own scatter, as when F is the square of the real relation."""
-    direction = fit.scatter_direction()[0] * np.sign(fit.residuals)
-    across = differentiate(fit.equation, fit.table.columns - 3 * fit.thickness * direction).by_column
-    turned = (across * fit.normal * fit.table.scales[:, None]).sum(axis=0) < 0
-    return bool(fit.table.weights @ turned > 0.15)
+    """Whether ∇F changes greatly within the samples' own scatter, as when F is the square of the real relation."""
+    direction, steepness = fit.scatter_direction()
+    across = differentiate(fit.equation, fit.table.columns - 3 * fit.thickness * np.sign(fit.residuals) * direction)
+    change = (across.by_column * direction).sum(axis=0) / steepness
+    return bool(fit.table.weights @ ((change < 0.5) | (change > 2)) > 0.2)
 
 
 def held_out_scatter(fit: Fit) -> float:

@@ -81,8 +81,8 @@ def _round_value(value: float, error: float, ambiguity: float) -> Fraction | Non
     """A fraction that the error bar allows, or that another direction of regression would give."""
     for denominator in range(1, 6):
         near = Fraction(round(value * denominator), denominator)
-        for reach in (ALLOWED * error, ambiguity + error):
-            if 0 < abs(near.numerator) <= LARGEST_ROUND and abs(near - value) <= reach < CHANCE / denominator**3:
+        for reach, room in ((ALLOWED * error, CHANCE), (ambiguity + error, CHANCE / 2)):
+            if 0 < abs(near.numerator) <= LARGEST_ROUND and abs(near - value) <= reach < room / denominator**3:
                 return near
     return None
 
