@@ -23,11 +23,12 @@ from thalweg_degeneracy.equations.expression import (
     with_constants,
 )
 from thalweg_degeneracy.equations.forms import Term, as_product, components, from_terms, is_product, terms
-from thalweg_degeneracy.equations.printing import LATEX, TEXT, Style, code, latex_name, render, render_measurement
+from thalweg_degeneracy.equations.printing import LATEX, TEXT, Style, code, render, render_measurement
 from thalweg_degeneracy.fitting.contest import form_of
 from thalweg_degeneracy.fitting.directions import ambiguity, directions
 from thalweg_degeneracy.fitting.fit import FINEST, Fit, covariance, fitted
 from thalweg_degeneracy.fitting.rounding import arranged, rounded
+from thalweg_degeneracy.labels import latex_label
 from thalweg_degeneracy.result import Constant, Equation, Formula, Relation
 from thalweg_degeneracy.samples.record import Floats
 
@@ -86,7 +87,7 @@ class _Writer:
     @property
     def labels(self) -> list[str]:
         parameters = (self.space.parameters[self.columns[i]] for i in self.order)
-        return [parameter.label or latex_name(parameter.name) for parameter in parameters]
+        return [latex_label(parameter, self.space.parameters) for parameter in parameters]
 
     def in_own_terms(self, expr: Expr) -> Expr:
         coordinates = (self.space.coordinates[self.columns[i]] for i in self.order)
