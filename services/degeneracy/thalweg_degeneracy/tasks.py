@@ -1,6 +1,6 @@
 """The job that searches stored samples."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +8,13 @@ from pydantic import ConfigDict, Field
 
 from thalweg_degeneracy.detector import DegenDetector, detect
 from thalweg_degeneracy.options import Options
+from thalweg_degeneracy.pysr_engine.spreading import FitRequest, FitResult, spread
 from thalweg_degeneracy.result import Result
 from thalweg_degeneracy.samples import Samples, load
 from thalweg_degeneracy.samples.shelf import samples_shelf
 from thalweg_service.ids import EXAMPLE_ID
-from thalweg_service.jobs.task import JobContext, Task, task
+from thalweg_service.jobs.task import JobContext, task
+from thalweg_service.progress import silent
 
 
 class AnalysisRequest(Options):
@@ -28,14 +30,17 @@ class AnalysisRequest(Options):
         return load(samples_shelf(store).folder(self.samples_id))
 
 
+@task("pysr-fit", lane="long")
+def fit_with_pysr(request: FitRequest, job: JobContext) -> FitResult:
+    return request.run(job.progress)
+
+
 @task("analysis", lane="short")
 def analyse(request: AnalysisRequest, job: JobContext) -> Result:
-    return detect(request.samples(job.store), request.options, job.progress)
-
-
-def task_for(request: AnalysisRequest) -> Task[AnalysisRequest, Result]:
-    """PySR takes minutes, so it waits its turn with the long jobs."""
-    return replace(analyse, lane="long") if request.engine == "pysr" else analyse
+    search = partial(detect, request.samples(job.store), request.options)
+    if request.engine == "pysr":
+        return spread(partial(search, silent), partial(job.gather, fit_with_pysr))
+    return search(job.progress)
 
 
 def warm_up() -> None:

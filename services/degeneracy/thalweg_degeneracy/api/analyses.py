@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from thalweg_degeneracy.detector import searched_names
-from thalweg_degeneracy.tasks import AnalysisRequest, analyse, task_for
+from thalweg_degeneracy.tasks import AnalysisRequest, analyse
 from thalweg_service.http.context import Store
 from thalweg_service.http.jobs import Submit, submits
 
@@ -13,4 +13,4 @@ router = APIRouter(tags=["analyses"])
 @router.post("/analyses", summary="Search stored samples for degeneracies", **submits(analyse))
 def start_analysis(request: AnalysisRequest, store: Store, submit: Submit) -> Response:
     searched_names(request.samples(store), request)
-    return submit(task_for(request), request)
+    return submit(analyse, request)

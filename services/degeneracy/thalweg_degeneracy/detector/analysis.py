@@ -25,15 +25,22 @@ LEAST_MODE_WEIGHT = 0.15
 
 
 @np.errstate(all="ignore")  # most forms that are tried are undefined somewhere
-def detect(samples: Samples, options: Options = Options(), progress: Progress = silent) -> Result:  # noqa: B008
-    """Find the relations among the samples' parameters."""
+def detect(
+    samples: Samples,
+    options: Options = Options(),  # noqa: B008
+    progress: Progress = silent,
+    engine: Engine | None = None,
+) -> Result:
+    """Find the relations among the samples' parameters. `engine` takes the place of the one that the options name."""
     names = searched_names(samples, options)
     rng = np.random.default_rng(options.seed)
     progress(0.0, "Measuring mutual information")
     space = Space.of(samples if names == list(samples.names) else samples.select(names), rng)
     information = mutual_information(space.table, rng)
     roles = Roles.of(space, options)
-    survey = Survey(space, roles, _engine(options), options, lambda done, message: progress(0.1 + 0.8 * done, message))
+    survey = Survey(
+        space, roles, _engine(options, engine), options, lambda done, message: progress(0.1 + 0.8 * done, message)
+    )
     for mode in range(int(np.sum(space.mode_weights >= LEAST_MODE_WEIGHT)) or 1):
         survey.search(mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information)
     progress(0.9, "Writing the equations")
@@ -68,9 +75,9 @@ def searched_names(samples: Samples, options: Options) -> list[str]:
     return names
 
 
-def _engine(options: Options) -> Engine:
-    propose: Engine = builtin.propose
-    if options.engine == "pysr":
+def _engine(options: Options, given: Engine | None) -> Engine:
+    propose: Engine = given or builtin.propose
+    if options.engine == "pysr" and not given:
         from thalweg_degeneracy.pysr_engine import alternating
 
         propose = alternating.propose
