@@ -12,24 +12,19 @@ from thalweg_inference.tasks import studies
 from thalweg_service.errors import NotFoundError
 from thalweg_service.http.context import Jobs, Store
 from thalweg_service.http.jobs import Id
-from thalweg_service.reporting.formats import ImageFormat
 from thalweg_service.reporting.responses import (
     ANSWERS_WITH_IMAGE,
     ANSWERS_WITH_PAGE,
     FigureEntry,
+    FigureQuery,
     image_response,
     page_response,
 )
-from thalweg_service.schema import Strict
 
 if TYPE_CHECKING:
     from thalweg_service.reporting.page import Page
 
 router = APIRouter(tags=["reports"])
-
-
-class FigureQuery(Strict):
-    format: ImageFormat = "png"
 
 
 def _estimator_page(id: Id, store: Store) -> "Page":
