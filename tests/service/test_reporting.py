@@ -74,6 +74,11 @@ def test_any_text_can_be_drawn_and_shown(text):
     assert "</html>" in Page("", "", [Math(text, text)], []).html()
 
 
+def test_a_long_equation_can_break_between_its_outer_terms():
+    latex = " + ".join([r"\ln\left(a - b\right)\,c^{d + e}"] * 4) + " = -1"
+    assert Parsed(Page("", "", [Math(latex, "")], []).html()).tags.count("svg") == 5
+
+
 def test_every_string_on_a_page_stays_text():
     blocks = [
         MARKUP,

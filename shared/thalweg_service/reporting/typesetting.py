@@ -14,6 +14,7 @@ MAX_LATEX_LENGTH = 1500
 LONGEST_UNBROKEN = 100
 UNITS_PER_EM = 400
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
+_BREAKS = {" = ": "\0= ", " + ": "\0+\\;", " - ": "\0-\\;"}
 _FORMULA = Markup('<span class="math" role="img" title="{text}">{shapes}</span>')
 _SHAPE = Markup('<svg viewBox="{box}" style="width:{ems:.3f}em;vertical-align:{depth:.3f}em"><path d="{steps}"/></svg>')
 
@@ -50,7 +51,7 @@ def _pieces(latex: str) -> list[str]:
             return token[0]
         if token[0] == r"\frac":
             return r"\dfrac"
-        return f"\0{token[0].strip()}\\;" if len(latex) > LONGEST_UNBROKEN else token[0]
+        return _BREAKS[token[0]] if len(latex) > LONGEST_UNBROKEN else token[0]
 
     return re.sub(r"\\frac\b|(?<![\\=]) [-+=] ", displayed, latex.replace("\0", " ")).split("\0")
 

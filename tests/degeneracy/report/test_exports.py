@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.degeneracy.report.planted import lensing, relation_in, result_of, samples_of
+from thalweg_degeneracy.detector import detect
 from thalweg_degeneracy.exports import columns_with_combinations, export
 from thalweg_degeneracy.labels import latex_label
 from thalweg_degeneracy.samples import Parameter
@@ -117,6 +118,14 @@ def test_a_usual_label_is_kept(label):
 @pytest.mark.parametrize("label", [r"\Omega_b+\Omega_c", r"D_{\rm M}/{\rm Gpc}", r"100\theta_*"])
 def test_a_label_that_is_itself_a_formula_gets_brackets(label):
     assert latex_label(Parameter("name", label)) == rf"\left({label}\right)"
+
+
+def test_such_a_label_never_reaches_a_found_equation():
+    _, samples = lensing(labels={"sigma8": r"\sigma_8", "omegam": r"\input{notes}"})
+    source = export(detect(samples), samples, "latex")
+    assert r"\sigma_8" in source
+    assert r"\mathrm{omegam}" in source
+    assert "input" not in source
 
 
 def test_a_section_is_left_out_only_where_that_is_clear():
