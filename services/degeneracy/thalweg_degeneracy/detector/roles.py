@@ -14,7 +14,7 @@ from thalweg_service.progress import silent
 
 CROWD = 10
 """More derived columns than this would bury the others in a list."""
-USEFUL = 1.5
+USEFUL = 2.0
 """In a crowd, a derived column that helps to write this many others ranks with the sampled ones."""
 
 

@@ -18,12 +18,12 @@ def within_range(table: Table) -> Mask:
     return np.asarray((np.abs(table.columns - (low + high) / 2) <= (STRAY + 0.5) * (high - low)).all(axis=0))
 
 
-def inliers(table: Table, residuals: Floats, shrinkage: float = 0.8) -> Mask:
-    """All rows, unless leaving a few out shrinks the residuals' scatter by this factor."""
+def inliers(table: Table, residuals: Floats) -> Mask:
+    """All rows, unless leaving a few out halves the residuals' scatter."""
     deviations = np.abs(residuals - table.quantiles(residuals, [0.5]))
     near: Mask = deviations <= FAR * table.quantiles(deviations, [0.68])
     is_few = table.weights @ ~near <= MOST_WEIGHT
-    return near if is_few and table.rows(near).std(residuals[near]) < shrinkage * table.std(residuals) else near | True
+    return near if is_few and table.rows(near).std(residuals[near]) < table.std(residuals) / 2 else np.ones_like(near)
 
 
 def near_a_surface(table: Table) -> Mask:
@@ -33,4 +33,4 @@ def near_a_surface(table: Table) -> Mask:
     misses = {surface: surface.residuals[1] / np.sqrt(table.weights) for surface in surfaces}
     if min(surface.unexplained for surface in surfaces) < 0.02:
         return np.ones(len(table), dtype=bool)
-    return inliers(table, min(misses.values(), key=lambda miss: table.quantiles(np.abs(miss), [0.5])[0]), shrinkage=0.5)
+    return inliers(table, min(misses.values(), key=lambda miss: table.quantiles(np.abs(miss), [0.5])[0]))
