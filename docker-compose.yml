@@ -12,6 +12,8 @@ x-thalweg: &thalweg
     THALWEG_DATABASE_URL: ${THALWEG_DATABASE_URL:-postgresql://thalweg@/postgres?host=/run/postgresql}
     THALWEG_TOKEN: ${THALWEG_TOKEN:-}
     THALWEG_SLOTS: ${THALWEG_SLOTS:-}
+    THALWEG_MAX_QUEUED_JOBS: ${THALWEG_MAX_QUEUED_JOBS:-}
+    THALWEG_LOG_LEVEL: ${THALWEG_LOG_LEVEL:-}
   volumes:
     - data:/data
     - redis-socket:/run/redis
@@ -47,6 +49,7 @@ services:
   degeneracy-api:
     <<: *thalweg
     build: {context: ., target: degeneracy}
+    platform: linux/amd64
     command: thalweg api degeneracy --host 0.0.0.0 --port 8002
     ports: ["127.0.0.1:8002:8002"]
     healthcheck:
@@ -56,6 +59,7 @@ services:
   degeneracy-worker:
     <<: *thalweg
     build: {context: ., target: degeneracy}
+    platform: linux/amd64
     command: thalweg worker degeneracy
     healthcheck:
       <<: *check

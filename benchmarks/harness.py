@@ -14,6 +14,7 @@ from thalweg.local import local_services
 class Services:
     inference: httpx.Client
     degeneracy: httpx.Client
+    data_dir: Path
 
 
 def connect(url, token):
@@ -29,7 +30,7 @@ def serving():
         connect(local.inference_url, local.token) as inference,
         connect(local.degeneracy_url, local.token) as degeneracy,
     ):
-        yield Services(inference, degeneracy)
+        yield Services(inference, degeneracy, Path(folder))
 
 
 def wait(client, job):

@@ -7,7 +7,8 @@ from thalweg.bridge import Bridge
 from thalweg.connection import Connection, FilePath
 from thalweg.degeneracy import Degeneracy
 from thalweg.inference import Estimator, Inference
-from thalweg_service.settings import Settings
+from thalweg_service.schema import user_input
+from thalweg_service.settings import ADDRESSES_FILE, Settings
 from thalweg_service.token import find_token
 
 KINDS_WITH_A_LIKELIHOOD = ("spectrum", "field")
@@ -30,7 +31,9 @@ class Client:
         data_dir: FilePath | None = None,
         show_progress: bool = True,
     ) -> None:
-        settings = ClientSettings(data_dir=Path(data_dir)) if data_dir else ClientSettings()
+        with user_input():
+            folder = (Settings(data_dir=Path(data_dir)) if data_dir else Settings()).data_dir
+            settings = ClientSettings(data_dir=folder, _env_file=folder / ADDRESSES_FILE)
         urls = inference_url or settings.inference_url, degeneracy_url or settings.degeneracy_url
         self._connections = [Connection(url, token or find_token(settings)) for url in urls]
         self.inference = Inference(self._connections[0], show_progress)
@@ -40,7 +43,7 @@ class Client:
         self, estimator: Estimator | str, data: Any, n: int = 5000, *, include_nuisance: bool = False, seed: int = 0
     ) -> Bridge:
         """From one observation to posterior samples, to their degeneracies, beside the Fisher matrix's prediction."""
-        estimator = self.inference.estimator(estimator) if isinstance(estimator, str) else estimator
+        estimator = estimator if isinstance(estimator, Estimator) else self.inference.estimator(estimator)
         posterior = estimator.posterior(data, n, include_nuisance=include_nuisance, seed=seed)
         analysis = self.degeneracy.detect(posterior, seed=seed)
         simulator = estimator.description.simulator

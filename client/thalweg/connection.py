@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 import orjson
 
-from thalweg_service.errors import ThalwegError, UnavailableError
+from thalweg_service.errors import InvalidInputError, ThalwegError, UnavailableError
 from thalweg_service.files import replacing
 from thalweg_service.problem import STATUSES
 
@@ -25,12 +25,16 @@ def error_for(status: int, detail: str) -> ThalwegError:
 
 class Connection:
     def __init__(self, url: str, token: str | None) -> None:
+        try:
+            host = httpx.URL(url).host
+        except httpx.InvalidURL as error:
+            raise InvalidInputError(f"{url} is not a URL: {error}") from None
         self._http = httpx.Client(
             base_url=f"{url.rstrip('/')}/v1",
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
             timeout=httpx.Timeout(3600, connect=10),
             # A cluster's HTTP_PROXY must not be sent the token of a service on this machine.
-            trust_env=httpx.URL(url).host not in LOOPBACK_HOSTS,
+            trust_env=host not in LOOPBACK_HOSTS,
         )
         self.url = url
 
@@ -50,13 +54,11 @@ class Connection:
             return reply.read()
 
     def download(self, path: str, destination: FilePath, method: str = "GET", **request: Any) -> Path:
-        with (
-            self._reply(method, path, request) as reply,
-            replacing(Path(destination)) as draft,
-            draft.open("wb") as file,
-        ):
+        target = Path(destination).expanduser()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with self._reply(method, path, request) as reply, replacing(target) as draft, draft.open("wb") as file:
             file.writelines(reply.iter_bytes())
-        return Path(destination)
+        return target
 
     def items(self, path: str, **query: Any) -> Iterator[Any]:
         """Everything in a paged list, newest first."""

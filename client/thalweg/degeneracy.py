@@ -56,7 +56,8 @@ class Degeneracy:
         samples, or a posterior from the inference service. `overrides` are those of POST /v1/samples.
         """
         if isinstance(source, Posterior):
-            return StoredSamples.model_validate(self._connection.post("/samples", vars(source) | overrides))
+            body = vars(source) | {"param_names": param_names or source.param_names, "weights": weights}
+            return StoredSamples.model_validate(self._connection.post("/samples", body | overrides))
         paths = source if isinstance(source, list | tuple) else [source]
         if all(map(uploads.is_path, paths)):
             if weights is not None:
@@ -81,8 +82,11 @@ class Degeneracy:
     def detect(
         self, source: Any, param_names: Sequence[str] | None = None, weights: ArrayLike | None = None, **options: Any
     ) -> Analysis:
-        """`upload` and then `analyse`."""
-        return self.analyse(self.upload(source, param_names, weights), **options)
+        """`upload` and then `analyse`, with the options of both."""
+        from thalweg_degeneracy.readers.options import ReadOptions
+
+        overrides = {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
+        return self.analyse(self.upload(source, param_names, weights, **overrides), **options)
 
     def samples(self) -> Iterator[StoredSamples]:
         return map(StoredSamples.model_validate, self._connection.items("/samples"))
@@ -93,7 +97,7 @@ class Degeneracy:
     def _upload_files(self, paths: Sequence[FilePath], options: dict[str, Any]) -> StoredSamples:
         from thalweg_degeneracy.readers.files import files_at
 
-        files = [("files", file.name, file.path) for file in files_at([Path(path) for path in paths])]
+        files = [("files", file.name, file.path) for file in files_at([Path(path).expanduser() for path in paths])]
         return StoredSamples.model_validate(uploads.post_files(self._connection, "/samples", files, options))
 
 

@@ -15,6 +15,7 @@ from thalweg.display import Summary, number
 from thalweg.jobs import Job, Jobs
 from thalweg.records import Dataset, Estimates, EstimatorDescription, Evaluation, Forecast, Posterior, Simulations
 from thalweg.reports import Reported
+from thalweg_service.ids import is_id
 
 Simulator = Mapping[str, Any]
 """Such as {"kind": "spectrum", "baryons": "con", "k_max": 0.5}."""
@@ -50,7 +51,7 @@ class Estimator(Reported):
         return replace(tested, title=f"Estimator {self.id}. {tested.title}")
 
     def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Any:
-        content = Path(data).read_bytes() if uploads.is_path(data) else _npy(data)
+        content = Path(data).expanduser().read_bytes() if uploads.is_path(data) else _npy(data)
         headers = {"Content-Type": "application/x-npy"}
         return self._connection.call("POST", f"{self._path}/{action}", content=content, headers=headers, params=query)
 
@@ -108,23 +109,28 @@ class Inference:
 
     def train(self, source: Simulator | Dataset | str, **options: Any) -> Estimator:
         """Train on a simulator or a stored data set, and wait for the estimator."""
-        return self.estimator(self.jobs.wait(self.start_training(source, **options)).id)
+        return self.estimator(self.start_training(source, **options))
 
     def start_training(self, source: Simulator | Dataset | str, **options: Any) -> Job:
         """The estimator will have the job's id."""
         source = source.id if isinstance(source, Dataset) else source
+        source = {"kind": source} if isinstance(source, str) and not is_id(source) else source
         return self.jobs.submit(
             "/estimators", {"dataset_id" if isinstance(source, str) else "simulator": source} | options
         )
 
-    def estimator(self, id: str) -> Estimator:
+    def estimator(self, id: Job | str) -> Estimator:
+        """A stored estimator or, once it has ended, that of a training job."""
+        id = id if isinstance(id, str) else self.jobs.wait(id).id
         return self._estimator(self._connection.get(f"/estimators/{quote(id, safe='')}"))
 
     def estimators(self) -> Iterator[Estimator]:
         return map(self._estimator, self._connection.items("/estimators"))
 
     def upload_estimator(self, path: FilePath) -> Estimator:
-        return self._estimator(self._connection.call("POST", "/estimators/upload", content=Path(path).read_bytes()))
+        return self._estimator(
+            self._connection.call("POST", "/estimators/upload", content=Path(path).expanduser().read_bytes())
+        )
 
     def run_study(self, kind: StudyKind, **options: Any) -> Study:
         return self.study(self.start_study(kind, **options))
@@ -144,5 +150,5 @@ class Inference:
 
 def _npy(data: Any) -> bytes:
     buffer = io.BytesIO()
-    np.save(buffer, np.asarray(data), allow_pickle=False)
+    np.save(buffer, uploads.as_numbers(data.data if isinstance(data, Simulations) else data))
     return buffer.getvalue()

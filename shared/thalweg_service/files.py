@@ -19,6 +19,18 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def create_once(path: Path, text: str) -> str:
+    """What a private file holds, which is `text` if it is new. Processes that start together get the same answer."""
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary name to write to, which becomes `path` if the block succeeds."""

@@ -20,6 +20,7 @@ from thalweg_service.http.waiting import Watcher
 from thalweg_service.jobs import presence
 from thalweg_service.jobs.database import DatabaseAway, open_database
 from thalweg_service.jobs.dispatcher import Chore, Dispatcher
+from thalweg_service.jobs.pairing import check_pairing
 from thalweg_service.jobs.processes import ProcessPool
 from thalweg_service.jobs.reaper import Reaper
 from thalweg_service.jobs.table import JobTable
@@ -67,6 +68,7 @@ def _open_table(service: Service, settings: Settings) -> JobTable:
         except DatabaseAway as error:
             log.warning("waiting for the database: %s", error)
             time.sleep(2)
+    check_pairing(table.engine, service.name, store)
     if settings.embedded:  # there is no other worker, so whatever counts as running has died
         Reaper(table).look(patience=0)
     return table

@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 IN_MEMORY = "memory://"
+ADDRESSES_FILE = "addresses"
 
 
 class Settings(BaseSettings):
@@ -15,8 +16,8 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("thalweg"))
     token: SecretStr | None = None
-    broker_url: str = IN_MEMORY
-    database_url: str | None = None
+    broker_url: str = Field(default=IN_MEMORY, pattern=r"^(memory://$|rediss?://|redis\+socket://)")
+    database_url: str | None = Field(default=None, pattern=r"^(sqlite|postgres(ql)?)(\+\w+)?://")
     log_level: Literal["INFO", "WARNING", "ERROR"] = "INFO"
     slots: int = Field(default=2, ge=1, le=256)
     max_queued_jobs: int = Field(default=1000, ge=1)

@@ -26,14 +26,15 @@ class Draft(Generic[Entry]):
     destination: Path
 
     def commit(self, entry: Entry) -> Entry:
-        """Put the folder on the shelf. If a replayed job has put one under this id before, that one stays."""
+        """Put the folder on the shelf. If a replayed job has used this id before, that one stays and is returned."""
         (self.folder / ENTRY_FILE).write_text(entry.model_dump_json(), encoding="utf-8")
         for path in [*self.folder.rglob("*"), self.folder]:
             sync(path)
         self.destination.parent.mkdir(exist_ok=True)
-        if not self.destination.exists():
-            self.folder.rename(self.destination)
-            sync(self.destination.parent)
+        if self.destination.exists():
+            return entry.model_validate_json((self.destination / ENTRY_FILE).read_bytes())
+        self.folder.rename(self.destination)
+        sync(self.destination.parent)
         return entry
 
 

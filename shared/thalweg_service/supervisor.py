@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -13,9 +14,10 @@ from multiprocessing.process import BaseProcess
 
 from filelock import FileLock, Timeout
 
-from thalweg_service.errors import UnavailableError
+from thalweg_service.errors import ThalwegError, UnavailableError
+from thalweg_service.files import replacing
 from thalweg_service.ports import reserve_port
-from thalweg_service.settings import Settings
+from thalweg_service.settings import ADDRESSES_FILE, Settings
 from thalweg_service.token import ensure_token
 
 STOP_SECONDS = 2.5
@@ -27,6 +29,7 @@ def supervise(ports: Mapping[str, int], host: str, settings: Settings) -> None:
     with _sole_user(settings) if settings.embedded else nullcontext():
         ensure_token(settings)
         listeners = {package: reserve_port(host, port) for package, port in ports.items()}
+        _publish_addresses(ports, host, settings)
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -56,6 +59,14 @@ def _sole_user(settings: Settings) -> Iterator[None]:
         yield
 
 
+def _publish_addresses(ports: Mapping[str, int], host: str, settings: Settings) -> None:
+    """Tell clients where this folder's token is good, or they would send it to whoever has the usual ports."""
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    lines = [f"{package.upper()}_URL=http://{host}:{port}\n" for package, port in ports.items()]
+    with replacing(settings.data_dir / ADDRESSES_FILE) as draft:
+        draft.write_text("".join(lines))
+
+
 def _start(package: str, settings: Settings, listener: socket.socket) -> BaseProcess:
     node = multiprocessing.get_context("spawn").Process(target=_run, args=(package, settings, listener))
     node.start()
@@ -77,7 +88,10 @@ def _run(package: str, settings: Settings, listener: socket.socket) -> None:
 
     from thalweg_service.node import run_node  # the supervisor itself needs none of its imports
 
-    run_node(package, settings, listener=listener, work=True)
+    try:
+        run_node(package, settings, listener=listener, work=True)
+    except (ThalwegError, OSError) as error:
+        sys.exit(f"{package}: {error}")
 
 
 def _die_with_parent() -> None:

@@ -17,6 +17,10 @@ def as_frame(values, weights, folder):
     return (pd.DataFrame(values, columns=NAMES).assign(weight=weights),)
 
 
+def as_columns(values, weights, folder):
+    return dict(zip(NAMES, values.T, strict=True)), None, weights
+
+
 def as_getdist(values, weights, folder):
     from getdist import MCSamples
 
@@ -36,7 +40,7 @@ def as_root(values, weights, folder):
     return (folder / "run",)
 
 
-@pytest.mark.parametrize("form", [as_array, as_frame, as_getdist, as_anesthetic, as_root])
+@pytest.mark.parametrize("form", [as_array, as_frame, as_columns, as_getdist, as_anesthetic, as_root])
 def test_samples_arrive_exactly_in_whatever_form_they_are_held(client, law, form, tmp_path):
     weights = np.random.default_rng(0).uniform(0.5, 1.5, len(law))
     analysis = client.degeneracy.detect(*form(law, weights, tmp_path))
@@ -55,6 +59,12 @@ def test_an_arrays_columns_are_all_parameters_whatever_their_names(client, law):
     client.degeneracy.delete_samples(stored)
     with pytest.raises(NotFoundError):
         client.degeneracy.analyse(stored)
+
+
+def test_masked_values_are_missing(client, law):
+    masked = np.ma.array(law)
+    masked[:5, 0] = np.ma.masked
+    assert client.degeneracy.upload(masked, NAMES).n_samples == len(law) - 5
 
 
 def test_an_analysis_shows_names_as_text_and_gives_its_files(client, law, tmp_path):

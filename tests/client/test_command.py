@@ -85,8 +85,10 @@ def test_serve_refuses_a_port_or_a_folder_that_is_in_use(thalweg, tmp_path):
             assert "Another `thalweg serve`" in thalweg(f"serve --inference-port {port}", 3)
 
 
-def test_token_prints_the_same_token_each_time(thalweg, tmp_path):
-    assert thalweg("token").strip() == thalweg("token").strip() == (tmp_path / "data" / "token").read_text()
+def test_the_data_folder_alone_leads_to_its_services_and_their_token(thalweg, services, addresses, estimator):
+    assert "--data-dir" in thalweg("token", 2)
+    assert thalweg(f"token --data-dir {services.data_dir}").strip() == addresses["THALWEG_TOKEN"]
+    assert "succeeded" in thalweg(f"jobs watch {estimator.id} --data-dir {services.data_dir}")
 
 
 def test_from_a_simulation_to_a_prediction_and_over_the_bridge(served, estimator, tmp_path):
@@ -94,7 +96,7 @@ def test_from_a_simulation_to_a_prediction_and_over_the_bridge(served, estimator
     estimates = served(f"predict {estimator.id} observed.npy --json")
     assert np.all(np.abs(np.subtract(estimates["mean"], [4, -0.5])) < 4 * np.array(estimates["std"]))
     assert "±" in served(f"predict {estimator.id} observed.npy")
-    crossed = served(f"bridge {estimator.id} observed.npy --json")
+    crossed = served(f"bridge {estimator.id} observed.npy --report new/report.html --json")
     assert crossed["found"]["log_k_star"] == pytest.approx(crossed["predicted"]["log_k_star"], abs=0.05)
     assert (tmp_path / crossed["report"]).exists()
 
@@ -107,6 +109,7 @@ def test_upload_train_evaluate_and_manage_the_jobs(served):
     dataset = served("upload data.npy table.txt --names a,b --json")["id"]
     trained = served(f"train {dataset} --max-samples 20000 --json")
     assert [score["learned"] for score in trained["evaluation"]["parameters"]] == [True, False]
+    assert [score["name"] for score in trained["evaluation"]["parameters"]] == ["a", "b"]
     assert "not learned" in served(f"evaluate {trained['id']}")
     assert trained["id"] in served("jobs list")
     assert served(f"jobs watch {trained['id']} --json")["state"] == "succeeded"

@@ -121,6 +121,8 @@ def test_clean_restarts_use_up_no_tries(start, mode):
     id = toy.submit(until="gate", grandchild=True)
     for request in (signal.SIGINT, signal.SIGTERM, signal.SIGTERM):
         pids = toy.pids(id)
+        if request == signal.SIGTERM:  # systemd and Slurm send it to every process
+            os.kill(pids[0], request)
         assert toy.worker.stop(request) == 0
         eventually(lambda pids=pids: all(map(is_gone, pids)))
         toy.worker.start()
@@ -128,6 +130,14 @@ def test_clean_restarts_use_up_no_tries(start, mode):
     toy.open_gate("gate")
     job = toy.ended(id)
     assert (job["crashes"], job["result"]["runs"]) == (0, 4)
+
+
+@pytest.mark.slow
+def test_a_worker_with_another_data_folder_is_refused(start, tmp_path):
+    toy = start("redis+postgres")
+    env = toy.worker.options["env"] | {"THALWEG_DATA_DIR": str(tmp_path / "elsewhere")}
+    stray = subprocess.run(toy.worker.command, env=env, capture_output=True, text=True, timeout=90)
+    assert "belongs with another data folder" in stray.stderr
 
 
 @pytest.fixture

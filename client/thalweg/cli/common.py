@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,15 +38,24 @@ def connected(
             raise
 
 
-def show(as_json: bool, document: dict[str, Any], text: object, report: Path | None = None) -> None:
-    if as_json:
-        from pydantic_core import to_json
+def show(
+    as_json: bool, document: dict[str, Any], text: object, report: Callable[[], Path | None] = lambda: None
+) -> None:
+    """Print the result, also when its report cannot be written."""
+    from pydantic_core import to_json
 
-        print(
-            to_json(document | ({"report": report} if report else {}), fallback=lambda array: array.tolist()).decode()
-        )
-    else:
-        print(text, *([f"Report: {report}"] if report else []), sep="\n")
+    if not as_json:
+        print(text, flush=True)
+    path = None
+    try:
+        path = report()
+    finally:
+        if as_json:
+            print(
+                to_json(document | ({"report": path} if path else {}), fallback=lambda array: array.tolist()).decode()
+            )
+        elif path:
+            print(f"Report: {path}")
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -60,8 +69,7 @@ def name_list(text: str | None) -> list[str] | None:
 
 
 def assignments(texts: list[str] | None) -> dict[str, float]:
-    pairs = [text.rpartition("=") for text in texts or []]
     try:
-        return {name: float(value) for name, _, value in pairs}
+        return {name: float(value) for name, value in (text.rsplit("=", 1) for text in texts or [])}
     except ValueError:
         raise InvalidInputError(f"Write each of {texts} as NAME=NUMBER.") from None

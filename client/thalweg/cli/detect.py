@@ -79,4 +79,4 @@ def _deliver(analysis: "Analysis | LocalAnalysis", report: Path | None, figures:
     if figures:
         for name in analysis.figures():
             analysis.save_figure(name, figures / f"{name}.pdf")
-    show(as_json, dict(analysis.result), analysis, report and analysis.save_report(report))
+    show(as_json, dict(analysis.result), analysis, lambda: report and analysis.save_report(report))

@@ -90,7 +90,7 @@ def train(
     )
     with connected(data_dir, url) as client:
         estimator = client.inference.train(source if is_id(source) else {"kind": source, **model}, **options)
-        show(as_json, dict(estimator.description), estimator, report and estimator.save_report(report))
+        show(as_json, dict(estimator.description), estimator, lambda: report and estimator.save_report(report))
 
 
 @app.command()
@@ -164,7 +164,7 @@ def bridge(
             "analysis": crossed.analysis.result,
             "forecast": crossed.forecast,
         }
-        show(as_json, document, crossed, report and crossed.analysis.save_report(report))
+        show(as_json, document, crossed, lambda: report and crossed.analysis.save_report(report))
 
 
 def _study(
@@ -172,4 +172,4 @@ def _study(
 ) -> None:
     with connected(data_dir, url) as client:
         study = client.inference.run_study(kind, **options)
-        show(as_json, {"id": study.id, **study.result}, study, report and study.save_report(report))
+        show(as_json, {"id": study.id, **study.result}, study, lambda: report and study.save_report(report))

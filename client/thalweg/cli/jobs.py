@@ -1,15 +1,17 @@
 """`thalweg jobs`: the jobs of both services, as one list."""
 
+import sys
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from thalweg.cli.common import AsJson, DataDir, Url, connected, show
-from thalweg_service.errors import NotFoundError
+from thalweg_service.errors import NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
-    from thalweg.jobs import Job
+    from thalweg.client import Client
+    from thalweg.jobs import Job, Jobs
 
 app = typer.Typer(help="List, watch, cancel, retry and delete jobs.", no_args_is_help=True)
 
@@ -24,7 +26,7 @@ def list_jobs(
 ) -> None:
     """List the newest jobs."""
     with connected(data_dir, inference_url, degeneracy_url) as client:
-        both = [*islice(client.inference.jobs.list(), limit), *islice(client.degeneracy.jobs.list(), limit)]
+        both = [job for jobs in _reachable(client) for job in islice(jobs.list(), limit)]
     jobs = sorted(both, key=lambda job: job.id, reverse=True)[:limit]
     show(as_json, {"items": jobs}, "\n".join(map(_line, jobs)) or "There are no jobs.")
 
@@ -39,14 +41,30 @@ def _add_command(name: str, method: str, summary: str) -> None:
         as_json: AsJson = False,
     ) -> None:
         with connected(data_dir, inference_url, degeneracy_url) as client:
-            for service in (client.inference, client.degeneracy):
+            for jobs in _reachable(client):
                 try:
-                    service.jobs.get(id)
+                    jobs.get(id)
                 except NotFoundError:
                     continue
-                job = getattr(service.jobs, method)(id)
+                job = getattr(jobs, method)(id)
                 return show(as_json, dict(job or {"id": id}), _line(job) if job else f"Deleted job {id}.")
         raise NotFoundError(f"Neither service has a job with the id {id!r}.")
+
+
+def _reachable(client: "Client") -> list["Jobs"]:
+    """The jobs of each service that answers. It is an error only if neither does."""
+    answering, errors = [], []
+    for jobs in (client.inference.jobs, client.degeneracy.jobs):
+        try:
+            next(jobs.list("queued"), None)
+            answering.append(jobs)
+        except UnavailableError as error:
+            errors.append(error)
+    if not answering:
+        raise errors[0]
+    for unanswered in errors:
+        print(f"thalweg: {unanswered}", file=sys.stderr)
+    return answering
 
 
 def _line(job: "Job") -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thalweg.cli.common import DataDir
-from thalweg_service.errors import InvalidInputError
+from thalweg_service.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
     from thalweg_service.settings import Settings
@@ -72,9 +72,12 @@ def worker(service: ServiceName, data_dir: DataDir = None) -> None:
 @app.command()
 def token(data_dir: DataDir = None) -> None:
     """Print the token that the services ask for."""
-    from thalweg_service.token import ensure_token
+    from thalweg_service.token import find_token
 
-    print(ensure_token(_settings(data_dir)))
+    settings = _settings(data_dir)
+    if not (found := find_token(settings)):
+        raise NotFoundError(f"{settings.data_dir} holds no token. Start `thalweg serve`, or give its --data-dir.")
+    print(found)
 
 
 def _settings(data_dir: Path | None) -> "Settings":

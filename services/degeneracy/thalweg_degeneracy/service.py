@@ -1,23 +1,15 @@
 """The degeneracy service, as the job system sees it."""
 
-from importlib import import_module
-from pathlib import Path
-
 from threadpoolctl import threadpool_limits
 
-from thalweg_service.jobs.task import Task
+from thalweg_degeneracy import tasks
 from thalweg_service.service import Service
-
-_here = Path(__file__).parent
-_files = [*_here.glob("tasks.py"), *_here.glob("tasks/*.py")]
-_modules = [import_module(".".join(path.relative_to(_here.parent).with_suffix("").parts)) for path in _files]
-_tasks = {each.kind: each for module in _modules for each in vars(module).values() if isinstance(each, Task)}
 
 SERVICE = Service(
     name="degeneracy",
     package="thalweg_degeneracy",
     summary="Finds the degeneracies of a posterior, as equations.",
-    tasks=list(_tasks.values()),
+    tasks=[tasks.analyse, tasks.fit_with_pysr],
     limit_threads=threadpool_limits,
-    warm_up=lambda: [module.warm_up() for module in _modules if hasattr(module, "warm_up")],
+    warm_up=tasks.warm_up,
 )

@@ -12,7 +12,10 @@ from thalweg_service.problem import ProblemDocument
 
 DEFAULT_BODY_BYTES = 16 * 2**20
 PROTECTED = ("/v1", "/metrics")
-NO_TOKEN = "Send the header 'Authorization: Bearer TOKEN'. `thalweg token`, run where the service runs, prints it."
+NO_TOKEN = (
+    "The token is missing or wrong. Send the header 'Authorization: Bearer TOKEN'. "
+    "`thalweg token` prints it, when run on the service's machine with the service's --data-dir."
+)
 
 _LIMIT = "thalweg.body_limit"
 

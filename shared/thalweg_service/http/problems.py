@@ -52,6 +52,8 @@ async def _reply(request: Request, error: Exception) -> Response:
 
 
 def _explain(request: Request, error: Exception) -> ProblemDocument:
+    if isinstance(error, HTTPException) and error.status_code == 404:
+        return ProblemDocument.of(404, f"{request.app.title} has no endpoint {request.url.path}. /docs lists them.")
     if isinstance(error, HTTPException):
         return ProblemDocument.of(422 if error.status_code == 400 else error.status_code, error.detail)
     if isinstance(error, RequestValidationError):

@@ -26,7 +26,7 @@ class Queue:
         redis_options = {"socket_timeout": SOCKET_TIMEOUT_SECONDS, "socket_connect_timeout": SOCKET_TIMEOUT_SECONDS}
         memory_options = {"polling_interval": MEMORY_POLL_SECONDS}
         self._app.conf.update(
-            broker_url=url,
+            broker_url=f"{url}localhost" if url == IN_MEMORY else url,  # without a host, Celery warns
             broker_transport_options=memory_options if url == IN_MEMORY else redis_options,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,

@@ -19,6 +19,8 @@ log = logging.getLogger("thalweg_service.jobs.child")
 
 
 def main(package: str, worker: Connection) -> None:
+    # systemd and Slurm signal every process. The worker ends this one, so that the stop is not taken for a crash.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     os.nice(10)  # requests come before jobs
     assignments: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(worker, assignments), daemon=True).start()

@@ -37,6 +37,16 @@ jobs = sql.Table(
     sql.Index("ix_jobs_service_state", "service", "state"),
 )
 
+stores = sql.Table(
+    "stores",
+    metadata,
+    sql.Column("service", sql.String(32), primary_key=True),
+    sql.Column("identity", sql.String(24), nullable=False),
+)
+
+# A cut network must show as an error within seconds, not when TCP gives up.
+POSTGRES_TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+
 
 def open_database(settings: Settings, service: str) -> sql.Engine:
     default = sql.URL.create("sqlite", database=str(settings.store(service) / "jobs.sqlite"))
@@ -45,7 +55,7 @@ def open_database(settings: Settings, service: str) -> sql.Engine:
         engine = sql.create_engine(url, connect_args={"timeout": 30})
     else:
         url = url.set(drivername="postgresql+psycopg")
-        engine = sql.create_engine(url, pool_pre_ping=True, pool_timeout=5, connect_args={"connect_timeout": 5})
+        engine = sql.create_engine(url, pool_pre_ping=True, pool_timeout=5, connect_args=POSTGRES_TIMEOUTS)
     with FileLock(settings.data_dir / "migration.lock"), engine.begin() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "thalweg_service.jobs:migrations")

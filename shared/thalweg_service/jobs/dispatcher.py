@@ -29,6 +29,7 @@ class Chore:
         self._needs, self._step, self._interval = needs, step, interval
         self._nudged = threading.Event()
         self._worked_at: float | None = None
+        self._failing = False
 
     @property
     def works(self) -> bool:
@@ -50,11 +51,11 @@ class Chore:
     def _try(self) -> None:
         try:
             self._step()
-            self._worked_at = time.monotonic()
+            self._worked_at, self._failing = time.monotonic(), False
         except Exception as error:
-            if self._worked_at is not None:
-                log.warning("lost %s: %s", self._needs, error)
-            self._worked_at = None
+            if not self._failing:
+                log.warning("cannot use %s: %s", self._needs, error)
+            self._worked_at, self._failing = None, True
 
 
 class Dispatcher:

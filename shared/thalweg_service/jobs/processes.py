@@ -81,7 +81,11 @@ class ProcessPool:
         with self._lock:
             if process.alive:
                 self._idle.append(process)
-            elif not self._idle:
+        self.keep_spare()
+
+    def keep_spare(self) -> None:
+        with self._lock:
+            if not self._idle:
                 self._idle.append(JobProcess(self._package))
 
     def close(self) -> None:

@@ -103,7 +103,9 @@ class JobTable:
         next_state = sql.case((has_parts, State.WAITING.value), else_=State.QUEUED.value)
         ended = sql.update(jobs).where(_in_family(id), jobs.c.state.in_([State.FAILED, State.CANCELLED]))
         with self.engine.begin() as connection:
-            connection.execute(ended.values(state=next_state, crashes=0, error=None, ended_at=None))
+            connection.execute(
+                ended.values(state=next_state, attempt=jobs.c.attempt + 1, crashes=0, error=None, ended_at=None)
+            )
         return self.get(id)
 
     def delete(self, id: str) -> None:
@@ -130,7 +132,9 @@ def unknown_job(id: str) -> NotFoundError:
 
 def cancel_family(connection: sql.Connection, id: str) -> None:
     family = sql.update(jobs).where(_in_family(id), _unfinished())
-    connection.execute(family.values(state=State.CANCELLED, ended_at=time.time()))
+    # Again until none is left, as a member may have made parts while this waited for its row.
+    while connection.execute(family.values(state=State.CANCELLED, ended_at=time.time())).rowcount:
+        pass
 
 
 def _unfinished() -> sql.ColumnElement[bool]:

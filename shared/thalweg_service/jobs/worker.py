@@ -60,6 +60,8 @@ class Worker:
                 outcome = self._run(attempt)
                 _patiently(lambda: self._record(attempt, outcome))
                 self._nudge()
+            elif not _patiently(lambda: self._table.find([job_id])):
+                log.warning("no such job: it was deleted, or this worker has another database than the API")
 
     def _run(self, attempt: Attempt) -> Outcome | None:
         job = attempt.job
@@ -73,8 +75,10 @@ class Worker:
         )
         process = self._pool.take()
         process.assign(assignment)
+        if job.lane == "long" and not job.parent_id:  # so that a short job beside it starts warm
+            self._pool.keep_spare()
         outcome = self._follow(attempt, process)
-        if outcome is None or isinstance(outcome, Crashed):
+        if not _leaves_process_sound(outcome):
             process.kill()
         self._pool.give_back(process)
         return outcome
@@ -86,7 +90,7 @@ class Worker:
         while not self._stopping.is_set():
             report = process.next_report(timeout=0.1)
             if isinstance(report, Outcome):
-                return report
+                return None if self._stopping.is_set() and isinstance(report, Crashed | Failed) else report
             progress = report or progress
             if time.monotonic() >= next_beat:
                 with suppress(*DatabaseAway):
@@ -110,6 +114,11 @@ class Worker:
                 log.info("handed back to the queue")
             case _:
                 log.info("dropped: it was cancelled, or another worker has it")
+
+
+def _leaves_process_sound(outcome: Outcome | None) -> bool:
+    """An error that nobody foresaw may have spoilt the process, as one from CUDA does."""
+    return isinstance(outcome, Succeeded | Split) or (isinstance(outcome, Failed) and outcome.problem.status != 500)
 
 
 def _patiently(use_database: Callable[[], Answer]) -> Answer:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
-from pydantic_core import from_json
 
 from thalweg_degeneracy.readers.options import Name, ReadOptions
 from thalweg_degeneracy.samples import Overrides, Samples, from_arrays
 from thalweg_degeneracy.samples.limits import check_size
 from thalweg_service.errors import InvalidInputError
+from thalweg_service.forms import parsed_json
 from thalweg_service.schema import user_input
 
 Cell = Annotated[float, Field(strict=True, allow_inf_nan=True)]
@@ -31,7 +31,7 @@ class SamplesTable(Overrides):
 
 def samples_from_json(body: bytes) -> Samples:
     with user_input():
-        table = SamplesTable.model_validate(_parsed(body, "The body is neither multipart nor JSON"))
+        table = SamplesTable.model_validate(parsed_json(body, "The body is neither multipart nor JSON"))
     width = len(table.param_names)
     check_size(len(table.samples), width)
     for number, row in enumerate(table.samples, start=1):
@@ -39,25 +39,6 @@ def samples_from_json(body: bytes) -> Samples:
             raise InvalidInputError(f"Row {number} has {len(row)} values, and there are {width} names.")
     samples = from_arrays(table.samples, table.param_names, table.weights, table)  # type: ignore[arg-type]
     return replace(samples, notes=(*table.notes, *samples.notes))
-
-
-def form_options(fields: dict[str, list[str]]) -> ReadOptions:
-    """Names come as repeated fields, a JSON list or a list with commas. Periods come as a JSON object."""
-    options: dict[str, Any] = {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
-    if isinstance(names := options.get("param_names"), str):
-        is_json = names.lstrip().startswith("[")
-        options["param_names"] = _parsed(names, "param_names") if is_json else [n.strip() for n in names.split(",")]
-    if isinstance(options.get("periods"), str):
-        options["periods"] = _parsed(options["periods"], 'periods must be JSON such as {"phase": 6.2832}')
-    with user_input():
-        return ReadOptions.model_validate(options)
-
-
-def _parsed(text: bytes | str, complaint: str) -> Any:
-    try:
-        return from_json(text, allow_inf_nan=True)
-    except ValueError as error:
-        raise InvalidInputError(f"{complaint}: {error}.") from None
 
 
 def _example() -> dict[str, Any]:

@@ -7,19 +7,19 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from thalweg_degeneracy.api.sample_bodies import REQUEST_BODY, form_options, samples_from_json
-from thalweg_degeneracy.readers import read
+from thalweg_degeneracy.api.sample_bodies import REQUEST_BODY, samples_from_json
 from thalweg_degeneracy.samples import load
 from thalweg_degeneracy.samples.export import MEDIA_TYPES, TableFormat, table_bytes, table_columns
 from thalweg_degeneracy.samples.shelf import StoredSamples, samples_shelf, store_samples
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.files import temporary_folder
+from thalweg_service.forms import form_options
 from thalweg_service.http.context import Store
 from thalweg_service.http.guards import allow_body
 from thalweg_service.http.jobs import Id
 from thalweg_service.paging import Page, PageQuery
 from thalweg_service.schema import Strict
-from thalweg_service.uploads import Upload, is_multipart, receive_upload
+from thalweg_service.uploads import is_multipart, receive_upload
 
 MAX_UPLOAD_BYTES = 16 * 2**30
 MAX_JSON_BYTES = 256 * 2**20
@@ -41,7 +41,9 @@ async def upload_samples(request: Request, response: Response, store: Store) -> 
     if is_multipart(request):
         with temporary_folder(store) as folder:
             upload = await receive_upload(request, folder, MAX_UPLOAD_BYTES)
-            stored = await to_thread.run_sync(_store_files, store, upload, folder, limiter=_readers)
+            if not upload.files:
+                raise InvalidInputError("Send at least one file in the field files.")
+            stored = await store_files(store, upload.files, form_options(upload.fields), folder, _readers)
     else:
         allow_body(request, MAX_JSON_BYTES)
         stored = await to_thread.run_sync(_store_json, store, await request.body(), limiter=_readers)
@@ -75,13 +77,6 @@ def download_samples(id: Id, query: Annotated[DownloadQuery, Query()], store: St
 @router.delete("/{id}", status_code=204, summary="Delete stored samples")
 def delete_samples(id: Id, store: Store) -> None:
     samples_shelf(store).delete(id)
-
-
-def _store_files(store: Path, upload: Upload, scratch: Path) -> StoredSamples:
-    if not upload.files:
-        raise InvalidInputError("Send at least one file in the field files.")
-    reading = read(upload.files, form_options(upload.fields), scratch)
-    return store_samples(store, reading.samples, reading.format, reading.rows)
 
 
 def _store_json(store: Path, body: bytes) -> StoredSamples:

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, Json, field_validator
 
 from thalweg_inference import arrays, shelves
 from thalweg_inference.datasets.files import Table, read_file
-from thalweg_inference.datasets.intake import Priors, SuiteOptions, store_suite
+from thalweg_inference.datasets.intake import SuiteOptions, store_suite
 from thalweg_inference.shelves import StoredDataset
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.files import temporary_folder
+from thalweg_service.forms import form_options
 from thalweg_service.http.context import Store
 from thalweg_service.http.guards import allow_body
 from thalweg_service.http.jobs import Id
@@ -38,20 +38,8 @@ class SuiteBody(SuiteOptions):
     parameters: list[Any]
 
 
-class SuiteForm(SuiteOptions):
-    """The options, as the text fields of a form."""
-
-    priors: Json[Priors] = Field({})
-    """A JSON object such as {"Omega_m": [0.1, 0.5]}."""
-
-    @field_validator("param_names", mode="before")
-    @classmethod
-    def _split(cls, names: object) -> object:
-        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
-
 def _request_body() -> dict[str, Any]:
-    form = SuiteForm.model_json_schema()
+    form = SuiteOptions.model_json_schema()
     files = {name: {"type": "string", "format": "binary", "description": text} for name, text in FILE_FIELDS.items()}
     slopes = [step / 60 for step in range(60)]
     example = {
@@ -60,7 +48,10 @@ def _request_body() -> dict[str, Any]:
         "param_names": ["slope"],
     }
     content = {
-        "multipart/form-data": {"schema": form | {"properties": files | form["properties"], "required": [*files]}},
+        "multipart/form-data": {
+            "schema": form | {"properties": files | form["properties"], "required": [*files]},
+            "encoding": {"priors": {"contentType": "application/json"}},
+        },
         "application/json": {"schema": SuiteBody.model_json_schema(), "example": example},
     }
     return {"requestBody": {"required": True, "content": content}}
@@ -100,10 +91,7 @@ def _from_json(store: Path, content: bytes) -> StoredDataset:
 
 
 def _from_files(store: Path, upload: Upload) -> StoredDataset:
-    with user_input():
-        options = SuiteForm.model_validate(
-            {key: got[0] if len(got) == 1 else got for key, got in upload.fields.items()}
-        )
+    options = form_options(SuiteOptions, upload.fields, json_fields=("priors",))
     return _store(store, _only_file(upload, "data"), _only_file(upload, "parameters"), options)
 
 

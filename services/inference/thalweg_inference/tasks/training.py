@@ -78,8 +78,8 @@ def train(request: TrainingRequest, job: JobContext) -> TrainingResult:
         training=record,
         evaluation=evaluation,
     )
-    shelves.store_estimator(job.store, estimator, description, job.id)
-    return TrainingResult(estimator_id=job.id, evaluation=evaluation, training=record)
+    stored = shelves.store_estimator(job.store, estimator, description, job.id)
+    return TrainingResult(estimator_id=job.id, evaluation=stored.evaluation, training=stored.training)
 
 
 def warm_up() -> None:

@@ -1,4 +1,4 @@
-"""Create the job table."""
+"""Create the job table, and the table that names each service's data folder."""
 
 import sqlalchemy as sql
 from alembic import op
@@ -35,3 +35,9 @@ def upgrade() -> None:
     )
     op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"], if_not_exists=True)
     op.create_index("ix_jobs_service_state", "jobs", ["service", "state"], if_not_exists=True)
+    op.create_table(
+        "stores",
+        sql.Column("service", sql.String(32), primary_key=True),
+        sql.Column("identity", sql.String(24), nullable=False),
+        if_not_exists=True,
+    )
