@@ -21,10 +21,11 @@ def as_npy(array):
 
 
 def median_seconds(client, path, body, media_type, repeats):
-    times = []
+    headers, times = {"content-type": media_type, "content-length": str(len(body))}, []
     for _ in range(repeats):
         started = time.perf_counter()
-        client.post(path, content=body, headers={"content-type": media_type}).raise_for_status()
+        # Given one large block, httpx copies what is left of it after every write to the socket.
+        client.post(path, content=io.BytesIO(body), headers=headers).raise_for_status()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 

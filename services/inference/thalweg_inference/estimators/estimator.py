@@ -1,6 +1,7 @@
 """A trained estimator: it checks observations, predicts, and samples their posteriors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,10 +63,15 @@ class Estimator:
     def _predict(self, data: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         frame, unfamiliar = self.network.look(data)
         mean, std = self.network.moments(frame)
-        box, reported = self.network.box, mean.shape[1]
-        low, high = box.from_unit(mean.new_tensor([[-_EDGE_OF_UNIT_BOX], [_EDGE_OF_UNIT_BOX]]))[0][:, :reported]
+        low, high = self._clear_of_edges
         reach = _EDGE_IN_STDS * std
         return mean, std, (mean - reach < low) | (mean + reach > high), unfamiliar
+
+    @cached_property
+    def _clear_of_edges(self) -> Tensor:
+        """The lowest and highest value of each reported parameter that is not at its prior's edge."""
+        ends = torch.tensor([[-_EDGE_OF_UNIT_BOX], [_EDGE_OF_UNIT_BOX]], dtype=torch.float64)
+        return self.network.box.from_unit(ends)[0][:, : len(self.problem.param_names)]
 
     def _parts(self, data: Tensor) -> tuple[Tensor, ...]:
         return torch.split(data, rows_at_once(self.problem, data.device))

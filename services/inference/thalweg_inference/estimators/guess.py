@@ -18,6 +18,8 @@ UNIFORM_VARIANCE = 1 / 3
 _VAGUE_PRECISION = 0.01
 _LARGEST_RESIDUAL = 6.0
 _FEWEST_COMPONENTS, _MOST_COMPONENTS = 8, 64
+_EDGE_REACH = 6.0
+"""An edge more than this many standard deviations away changes nothing."""
 
 
 class Guess(NamedTuple):
@@ -120,7 +122,17 @@ class LinearGuess(nn.Module):
 
 def cut_to_box(mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
     """The moments of normal distributions cut to [-1, 1], one axis after another (assumed-density filtering)."""
-    covariance = covariance.expand(len(mean), -1, -1)
+    reach, covariance = _EDGE_REACH * covariance.diagonal().sqrt(), covariance.expand(len(mean), -1, -1)
+    if not mean.is_cpu:  # picking rows would wait for the host
+        return _cut(mean, covariance)
+    near = (mean.abs() + reach > 1).any(1).nonzero(as_tuple=True)
+    if not len(near[0]):
+        return mean, covariance
+    cut_mean, cut_covariance = _cut(mean[near], covariance[near])
+    return mean.index_put(near, cut_mean), covariance.index_put(near, cut_covariance)
+
+
+def _cut(mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
     for axis in reversed(range(mean.shape[1])):
         std = covariance[:, axis, axis, None].sqrt()
         centre = mean[:, axis, None].clamp(-1 - 8 * std, 1 + 8 * std)
