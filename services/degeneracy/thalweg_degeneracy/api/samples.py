@@ -8,6 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from thalweg_degeneracy.api.sample_bodies import REQUEST_BODY, samples_from_json
+from thalweg_degeneracy.readers import ReadOptions
+from thalweg_degeneracy.readers.storing import store_files
 from thalweg_degeneracy.samples import load
 from thalweg_degeneracy.samples.export import MEDIA_TYPES, TableFormat, table_bytes, table_columns
 from thalweg_degeneracy.samples.shelf import StoredSamples, samples_shelf, store_samples
@@ -43,7 +45,8 @@ async def upload_samples(request: Request, response: Response, store: Store) -> 
             upload = await receive_upload(request, folder, MAX_UPLOAD_BYTES)
             if not upload.files:
                 raise InvalidInputError("Send at least one file in the field files.")
-            stored = await store_files(store, upload.files, form_options(upload.fields), folder, _readers)
+            options = form_options(ReadOptions, upload.fields, json_fields=("periods",))
+            stored = await store_files(store, upload.files, options, folder, _readers)
     else:
         allow_body(request, MAX_JSON_BYTES)
         stored = await to_thread.run_sync(_store_json, store, await request.body(), limiter=_readers)

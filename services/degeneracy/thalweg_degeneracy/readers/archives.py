@@ -29,6 +29,10 @@ def unpacked(files: Iterable[File], scratch: Path) -> list[File]:
     return list(_Unpacker(scratch, unpacked_limit(sum(file.path.stat().st_size for file in files))).each(files, 0))
 
 
+def is_packed(file: File) -> bool:
+    return file.head().startswith(tuple(_DECOMPRESSORS)) or _is_zip(file) or _is_tar(file)
+
+
 def unpacked_limit(packed_bytes: int) -> int:
     return min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * packed_bytes))
 
@@ -36,6 +40,14 @@ def unpacked_limit(packed_bytes: int) -> int:
 def check_unpacked(size: int, limit: int) -> None:
     if size > limit:
         raise TooLargeError(f"it unpacks to more than {limit:,} bytes, the limit for an upload of this size.")
+
+
+def _is_zip(file: File) -> bool:
+    return file.head().startswith(b"PK\x03\x04") and file.suffix not in (".npz", ".xlsx", ".ods")
+
+
+def _is_tar(file: File) -> bool:
+    return file.head()[257:262] == b"ustar"
 
 
 @dataclass
@@ -61,11 +73,9 @@ class _Unpacker:
             if head.startswith(magic):
                 with decompress(file.path) as stream:
                     return [self._write(re.sub(r"\.(gz|xz|bz2)$", "", file.name), stream)]
-        if head.startswith(b"PK\x03\x04") and file.suffix not in (".npz", ".xlsx", ".ods"):
+        if _is_zip(file):
             return list(self._zip_members(file))
-        if head[257:262] == b"ustar":
-            return list(self._tar_members(file))
-        return None
+        return list(self._tar_members(file)) if _is_tar(file) else None
 
     def _zip_members(self, file: File) -> Iterator[File]:
         with zipfile.ZipFile(file.path) as archive:

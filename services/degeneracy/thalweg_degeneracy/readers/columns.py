@@ -7,10 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.unnamed import TOOK_TWO_COLUMNS, as_weight_and_misfit, with_guessed_weights
+from thalweg_degeneracy.readers.unnamed import (
+    TOOK_TWO_COLUMNS,
+    as_weight_and_misfit,
+    unlabelled_weights,
+    with_guessed_weights,
+)
 from thalweg_degeneracy.readers.weights import from_contours, from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
-from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior
+from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior, is_whole
 from thalweg_degeneracy.samples.cleaning import A_FEW_CELLS, check_weights
 from thalweg_degeneracy.samples.ordering import by_chain
 from thalweg_degeneracy.samples.record import Floats, column_index, listed
@@ -20,7 +25,7 @@ from thalweg_service.errors import InvalidInputError
 WEIGHT = re.compile(r"(sample_|importance_|posterior_)*weights?|wts?|mult(iplicity)?", re.IGNORECASE)
 LOG_WEIGHT = re.compile(r"\.?(log|ln)[_ ]?(weights?|wts?|w)", re.IGNORECASE)
 _CHAIN = re.compile(r"(sample_)*chain(_?id|__)?|\.chain|walker", re.IGNORECASE)
-_MINUS_LOG_POSTERIOR = re.compile(r"(minus|-|m)_?(log|ln)_?\(?(post(erior)?|l(ike|kl)?)\)?", re.IGNORECASE)
+_MINUS_LOG_POSTERIOR = re.compile(r"(minus|-|m)2?[_*]?(log|ln)_?\(?(post(erior)?|l(ike|kl)?)\)?", re.IGNORECASE)
 
 
 def with_roles(draws: Draws, options: ReadOptions) -> Draws:
@@ -88,7 +93,8 @@ def _with_named_weights(draws: Draws) -> Draws:
     plain = [i for i in plain if draws.names[i].startswith("sample_")][:1] or plain
     candidates = [(i, draws.values[:, i]) for i in plain] + [(i, from_logs(draws.values[:, i])) for i in logs]
     if not candidates:
-        return _with_contour_weights(draws)
+        found = unlabelled_weights(draws, before_misfit=1 in _named_columns(draws, _MINUS_LOG_POSTERIOR))
+        return _with_contour_weights(draws) if found is None else _weighted_by(draws, found, logarithmic=False)
     (first, weights), *others = candidates
     if not all(_proportional(weights, other) for _, other in others):
         rivals = listed([draws.names[i] for i, _ in candidates])
@@ -104,6 +110,11 @@ def _proportional(one: Floats, other: Floats) -> bool:
 
 def _weighted_by(draws: Draws, i: int, logarithmic: bool) -> Draws:
     weights = from_logs(draws.values[:, i]) if logarithmic else draws.values[:, i].copy()
+    if (weights < 0).mean() > 0.1:
+        raise InvalidInputError(
+            f"the weights in {draws.names[i]} are negative. "
+            "Set log_weight_column to it if they are logarithms, or weight_column to none if it is a parameter."
+        )
     note = f"The {'log ' * logarithmic}weights are in column {draws.names[i]}."
     if 0 < np.count_nonzero(missing := np.isnan(weights)) <= max(A_FEW_CELLS, len(weights) / 100):
         weights[missing] = 0
@@ -140,7 +151,7 @@ def _with_chain_numbers(draws: Draws) -> Draws:
         return draws
     for i in _named_columns(draws, _CHAIN):
         numbers = draws.values[:, i]
-        if np.all(numbers == np.round(numbers)) and len(np.unique(numbers)) <= len(numbers) / 2:
+        if is_whole(numbers) and len(np.unique(numbers)) <= len(numbers) / 2:
             note = f"Column {draws.names[i]} tells the chains apart."
             return by_chain(draws.without_columns([i]), numbers).noting(note)
     return draws

@@ -10,13 +10,14 @@ from thalweg_degeneracy.readers.settings import bounded
 from thalweg_degeneracy.readers.weights import from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 from thalweg_degeneracy.samples.ordering import by_chain
+from thalweg_degeneracy.samples.record import Floats
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.tables import TextTable
 
 _ENSEMBLES = ("emcee", "zeus", "kombine")
 _INDEPENDENT = ("multinest", "polychord", "nautilus", "dynesty", "pocomc", "poco", "pmc")
 _GRIDS = ("grid", "snake")
-_NO_POSTERIOR = ("fisher", "maxlike", "minuit", "test", "star", "list", "gridmax")
+_NO_POSTERIOR = ("fisher", "maxlike", "pmaxlike", "minuit", "test", "star", "list", "gridmax")
 
 
 def recognises(table: TextTable) -> bool:
@@ -41,7 +42,7 @@ def read(table: TextTable) -> Draws:
     if sampler in _ENSEMBLES and (walkers := settings.get("walkers", "")).isdecimal() and int(walkers):
         return by_chain(draws, np.arange(len(draws.values)) % int(walkers))
     if sampler in (*_GRIDS, "apriori"):
-        return _weighted_by_density(draws, "like" if sampler == "apriori" else "post")
+        return _weighted_by_density(draws, from_prior=sampler == "apriori")
     if sampler == "importance":
         return _with_old_weights(draws)
     return replace(draws, order=Order.MARKOV) if sampler in ("metropolis", "pymc") else draws
@@ -80,23 +81,27 @@ def _last_dump(draws: Draws, count: str) -> Draws:
     return draws.of_rows(slice(start, None)).noting(note) if start else draws
 
 
-def _weighted_by_density(draws: Draws, name: str) -> Draws:
-    name = name if name in draws.names else "like"
-    weights = from_logs(np.nan_to_num(draws.values[:, draws.names.index(name)], nan=-np.inf))
-    note = f"The rows are not posterior draws, so each is weighted by exp({name})."
+def _weighted_by_density(draws: Draws, from_prior: bool) -> Draws:
+    """Older versions write like where newer ones write prior and post."""
+    columns = dict(zip(draws.names, draws.values.T, strict=True))
+    logs = columns["post"] if "post" in columns else columns["like"]
+    with np.errstate(invalid="ignore"):
+        weights = _from_logs_or_failures(logs - columns.get("prior", 0) if from_prior else logs)
+    note = f"The rows are not posterior draws, so the {'likelihood' if from_prior else 'posterior'} is their weight."
     return replace(draws, weights=weights, order=Order.INDEPENDENT).noting(note)
 
 
 def _with_old_weights(draws: Draws) -> Draws:
-    """Importance weights multiply those of the chain that they were worked out for."""
-    columns = dict(zip(draws.names, draws.values.T, strict=True))
+    """Importance weights multiply the chain's own. If those were logarithms, two columns are named log_weight."""
+    places = [i for i, name in enumerate(draws.names) if re.fullmatch(r"(old_)?(log_)?weight", name)]
+    total = np.zeros(len(draws.values))
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = [
-            np.log(columns[name]) if name in columns else columns.get(name.replace("weight", "log_weight"), 0.0)
-            for name in ("weight", "old_weight")
-        ]
-    # The likelihood may fail at a point, which then has no weight.
-    total = np.zeros(len(draws.values)) + logs[0] + logs[1]
-    weights = from_logs(np.where(np.isnan(total), -np.inf, total))
-    draws = draws.without_columns([i for i, name in enumerate(draws.names) if name in ("weight", "log_weight")])
-    return replace(draws, weights=weights).noting("The weights are the importance weights times any old weights.")
+        for i in places:
+            total += draws.values[:, i] if "log" in draws.names[i] else np.log(draws.values[:, i])
+    draws = replace(draws.without_columns(places), weights=_from_logs_or_failures(total))
+    return draws.noting("The weights are the importance weights times any old weights.")
+
+
+def _from_logs_or_failures(logs: Floats) -> Floats:
+    """The likelihood may fail at a point, which then has no weight."""
+    return from_logs(np.where(np.isnan(logs), -np.inf, logs))

@@ -49,6 +49,8 @@ def parameters_of(files: Files, root: str) -> tuple[Parameter, ...]:
 def chain_draws(table: TextTable, parameters: Sequence[Parameter], options: ReadOptions, format_name: str) -> Draws:
     """A table of weight, misfit and parameters."""
     values = numbers_of(table)
+    if len(table.header) == values.shape[1]:
+        parameters = parameters or [Parameter.named(name) for name in table.header[2:]]
     parameters = checked_names(parameters, values.shape[1] - 2, options, "after the weight and the likelihood")
     return as_weight_and_misfit(Draws(values, parameters, format_name, notes=table.notes))
 

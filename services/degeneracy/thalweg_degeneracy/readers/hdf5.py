@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 MAX_OBJECTS = 100_000
 
 
+def is_hdf5(file: File) -> bool:
+    """MATLAB and others put a block of their own before the signature."""
+    head = file.head(4096 + 8)
+    return any(head.startswith(b"\x89HDF\r\n", start) for start in (0, 512, 1024, 2048, 4096))
+
+
 @contextmanager
 def opened(file: File) -> Iterator["h5py.File"]:
     import h5py

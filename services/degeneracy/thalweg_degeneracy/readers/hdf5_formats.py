@@ -7,25 +7,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thalweg_degeneracy.readers import bilby, hdf5
+from thalweg_degeneracy.readers import bilby, hdf5, lalinference
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import choose
-from thalweg_degeneracy.readers.variables import NAME_KEYS, from_named_arrays, from_variables, from_walkers, strings
+from thalweg_degeneracy.readers.trees import Shapes, read_posterior
+from thalweg_degeneracy.readers.variables import (
+    NAME_KEYS,
+    from_named_arrays,
+    from_variables,
+    from_walkers,
+    is_companion,
+    strings,
+)
 from thalweg_degeneracy.samples import Draws
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
-from thalweg_degeneracy.samples.record import listed
 from thalweg_service.errors import InvalidInputError
 
 if TYPE_CHECKING:
     import h5py
 
 FEWEST_EMCEE_STEPS = 10
-_NO_POSTERIOR = re.compile(
-    r"(^|/)priors?(/|$) | (^|/|_)prior(_samples)?$ | injection"
-    r"| nested_samples | predictive | sample_stats | (observed|constant)_data",
-    re.VERBOSE,
-)
 
 
 def read(file: File, options: ReadOptions) -> Draws:
@@ -35,7 +37,7 @@ def read(file: File, options: ReadOptions) -> Draws:
         if backends := [
             name for name, item in items.items() if {"iteration", "nwalkers"} <= set(item.attrs) and "chain" in item
         ]:
-            return _emcee(items[_one_of(backends, options)])
+            return _emcee(items[backends[0] if len(backends) == 1 else choose(backends, options.run, "tables")])
         if "posterior" in items and "search_parameter_keys" in items:
             return _bilby(root)
         if "posterior/draw" in items or "draw" in items:
@@ -48,11 +50,8 @@ def read(file: File, options: ReadOptions) -> Draws:
             raise InvalidInputError("pandas pickles the names of a table in this format. Save it with format='fixed'.")
         if "samples" in items and ("nwalkers" in root.attrs or "sampler_info" in items):
             return _pycbc(root)
-        return _plain(items, options)
-
-
-def _one_of(names: list[str], options: ReadOptions) -> str:
-    return names[0] if len(names) == 1 else choose(names, options.run, "tables")
+        shapes = {name: _shapes(item) for name, item in items.items()}
+        return read_posterior(shapes, lambda name: _table(items[name], options), options)
 
 
 def _emcee(group: "h5py.Group") -> Draws:
@@ -94,48 +93,47 @@ def _bilby(root: "h5py.File") -> Draws:
 
 def _pycbc(root: "h5py.File") -> Draws:
     """A sampler's own file: the last two axes are walkers and steps, and one before them is temperature."""
-    arrays = {
-        name: array[0] if array.ndim == 3 else array
-        for name, array in hdf5.arrays(hdf5.datasets(root["samples"])).items()
-    }
-    return from_variables(arrays, "PyCBC", max((array.shape for array in arrays.values()), key=len))
+    cut = _pycbc_burn_in(root)
+    stored = hdf5.arrays(hdf5.datasets(root["samples"]))
+    coldest = {name: array[0] if array.ndim == 3 else array for name, array in stored.items()}
+    arrays = {name: array[:, cut:] if array.ndim == 2 else array for name, array in coldest.items()}
+    draws = from_variables(arrays, "PyCBC", max((array.shape for array in arrays.values()), key=len))
+    if cut is None:
+        return draws
+    return replace(draws, burn_in_removed=True).noting(f"Cut {cut:,} rows of each chain, PyCBC's own burn-in.")
 
 
-def _plain(items: dict[str, "h5py.HLObject"], options: ReadOptions) -> Draws:
-    name = _posterior_among([name for name, item in items.items() if _holds_draws(item)], options)
-    item = items[name]
+def _pycbc_burn_in(root: "h5py.File") -> int | None:
+    """In stored rows, if its tests found that every chain has burnt in."""
+    sets = hdf5.datasets(root["sampler_info"]) if "sampler_info" in root else {}
+    tests = hdf5.arrays({name: sets[name] for name in ("is_burned_in", "burn_in_iteration") if name in sets})
+    if len(tests) < 2 or not tests["is_burned_in"].all():
+        return None
+    return max(0, int(tests["burn_in_iteration"].max()) // int(root.attrs.get("thinned_by", 1)))
+
+
+def _table(item: "h5py.HLObject", options: ReadOptions) -> Draws:
     if "pandas_type" in item.attrs:
         return _pandas(item)
-    sets = {name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
-    holders = [*sets.values(), item, items["/"]]
+    own = {item.name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
+    beside = {name: dataset for name, dataset in hdf5.datasets(item.parent).items() if is_companion(name)}
+    holders = [*own.values(), item, item.file]
     names = {
         key: np.array(strings(holder.attrs[key])) for holder in holders for key in NAME_KEYS if key in holder.attrs
     }
-    arrays = hdf5.arrays(sets)
-    if any(array.ndim > 1 for array in arrays.values()):
-        arrays = names | arrays
-    draws = from_named_arrays(arrays, "LALInference" if "lalinference" in name else "HDF5", options)
-    return draws.noting(f"Read the table {name}.") if len(items) > len(sets) + 1 else draws
+    arrays = hdf5.arrays(beside | own)
+    draws = from_named_arrays(names | arrays if any(a.ndim > 1 for a in arrays.values()) else arrays, "HDF5", options)
+    if "lalinference" not in item.name and not lalinference.recognises(draws):
+        return draws
+    is_raw = item.name.endswith("nested_samples")
+    return lalinference.described(draws, int(item.parent.attrs["number_live_points"]) if is_raw else None)
 
 
-def _posterior_among(tables: list[str], options: ReadOptions) -> str:
-    if options.run in tables:
-        return str(options.run)
-    likely = [name for name in tables if not _NO_POSTERIOR.search(name)]
-    if not likely:
-        others = f", only {listed(tables)}. Set run to read one" if tables else ""
-        raise InvalidInputError(f"found no posterior of {MIN_EFFECTIVE_SAMPLES} rows or more{others}.")
-    for hint in (re.escape(options.run or ""), "posterior", "samples|chain|draws"):
-        likely = [name for name in likely if re.search(hint, name, re.IGNORECASE)] or likely
-    return _one_of(likely, options)
-
-
-def _holds_draws(item: "h5py.HLObject") -> bool:
+def _shapes(item: "h5py.HLObject") -> Shapes:
     if hdf5.is_dataset(item):
-        return bool(item.dtype.names) and item.size >= MIN_EFFECTIVE_SAMPLES
-    sets = hdf5.datasets(item).values() if hasattr(item, "items") else ()
-    long = [dataset for dataset in sets if dataset.dtype.kind in "fiu" and dataset.size >= MIN_EFFECTIVE_SAMPLES]
-    return len(long) > 1 or any(dataset.ndim > 1 for dataset in long)
+        return {"": (item.size, len(item.dtype))} if item.dtype.names and item.size >= MIN_EFFECTIVE_SAMPLES else {}
+    sets = hdf5.datasets(item) if hasattr(item, "items") else {}
+    return {name: dataset.shape for name, dataset in sets.items() if dataset.dtype.kind in "fiu"}
 
 
 def _pandas(group: "h5py.HLObject") -> Draws:

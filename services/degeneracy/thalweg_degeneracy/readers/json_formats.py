@@ -1,7 +1,9 @@
-"""JSON: bilby results, ArviZ's export, chains of named draws, records, and matrices."""
+"""JSON: bilby results, and tables anywhere in a document, as lists by name, records or matrices."""
 
 import json
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,20 @@ import numpy as np
 from thalweg_degeneracy.readers import bilby
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.settings import section
-from thalweg_degeneracy.readers.variables import MATRIX_KEYS, from_array, from_named_arrays, from_variables
-from thalweg_degeneracy.samples import Draws, Order
+from thalweg_degeneracy.readers.settings import finite_number, section
+from thalweg_degeneracy.readers.trees import Shapes, read_posterior
+from thalweg_degeneracy.readers.variables import from_array, from_named_arrays, from_variables, is_companion
+from thalweg_degeneracy.samples import Draws
+from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
 from thalweg_service.errors import InvalidInputError
 
 MAX_JSON_BYTES = 2**30
+
+Group = dict[str, Any]
+
+
+class _Records(Group):
+    """Lists by name that were a record a draw."""
 
 
 def read(file: File, options: ReadOptions) -> Draws:
@@ -24,65 +34,78 @@ def read(file: File, options: ReadOptions) -> Draws:
     if content := section(document, "posterior", "content"):
         sampled = document.get("search_parameter_keys") or []
         return bilby.draws(_arrays(content), section(document, "priors"), sampled, str(document.get("sampler")))
-    return _draws(document, options)
-
-
-def _draws(document: Any, options: ReadOptions) -> Draws:
-    if isinstance(document, dict):
-        for key in MATRIX_KEYS:
-            if _holds_dictionaries(document.get(key)):
-                return _draws(document[key], options)
-        if document and all(_is_chain(value) for value in document.values()):
-            return _chains(list(document.values()))
-        return from_named_arrays(_arrays(document), "JSON", options)
-    if not isinstance(document, list) or not document:
-        raise InvalidInputError("there are no samples.")
-    if not _holds_dictionaries(document):
+    if isinstance(document, list) and not isinstance(_first_item(document)[0], dict):
         return from_array(_array("the array", document), "JSON", options)
-    if _is_chain(document[0]):
-        return _chains(document)
-    keys = dict.fromkeys(key for record in document for key in record)
-    return from_variables(_arrays({key: [record.get(key) for record in document] for key in keys}), "JSON")
+    groups = dict(_groups(_unkeyed(document), PurePosixPath("/")))
+    shapes = {path: _shapes(group) for path, group in groups.items()}
+    return read_posterior(shapes, partial(_table, groups, options), options)
 
 
-def _holds_dictionaries(value: Any) -> bool:
-    return isinstance(value, dict) or (isinstance(value, list) and bool(value) and isinstance(value[0], dict))
+def _table(groups: dict[str, Group], options: ReadOptions, path: str) -> Draws:
+    group, above = groups[path], groups[str(PurePosixPath(path).parent)]
+    arrays = _arrays({name: value for name, value in above.items() if is_companion(name)} | group)
+    # Whatever a record holds belongs to one draw, so no axis has to be guessed.
+    return from_variables(arrays, "JSON") if isinstance(group, _Records) else from_named_arrays(arrays, "JSON", options)
 
 
-def _is_chain(value: Any) -> bool:
-    return isinstance(value, dict) and bool(value) and all(isinstance(draws, list) for draws in value.values())
+def _groups(node: Any, path: PurePosixPath) -> Iterator[tuple[str, Group]]:
+    if isinstance(node, list) and node and all(isinstance(item, dict) for item in node):
+        if len(node) >= MIN_EFFECTIVE_SAMPLES and not _is_chain(node[0]):
+            names = dict.fromkeys(name for record in node for name in record)
+            yield str(path), _Records({name: [record.get(name) for record in node] for name in names})
+            return
+        node = {str(number): item for number, item in enumerate(node, start=1)}
+    if isinstance(node, dict):
+        group = {name: _unkeyed(value) for name, value in node.items()}
+        yield str(path), group
+        for name, value in group.items():
+            yield from _groups(value, path / (name.replace("/", "|").strip(".") or "_"))
 
 
-def _chains(chains: list[dict[str, Any]]) -> Draws:
-    for number, chain in enumerate(chains, start=1):
-        if chain.keys() != chains[0].keys():
-            raise InvalidInputError(f"chains 1 and {number} have different variables.")
-    parts = [from_variables(_arrays({key: chain[key] for key in chains[0]}), "JSON") for chain in chains]
-    if any(part.names != parts[0].names for part in parts):
-        raise InvalidInputError("the chains have different variables.")
-    lengths = tuple(len(part.values) for part in parts)
-    values = np.concatenate([part.values for part in parts])
-    return replace(parts[0], values=values, chain_lengths=lengths, order=Order.MARKOV)
+def _is_chain(node: Group) -> bool:
+    """A chain has a long list for each variable and at most a few numbers. A draw is the other way about."""
+    long = sum(shape[0] >= MIN_EFFECTIVE_SAMPLES for shape in _shapes(node).values())
+    numbers = sum(isinstance(value, float) for value in node.values())
+    return long > numbers or any(_is_chain(value) for value in node.values() if isinstance(value, dict))
 
 
-def _arrays(variables: dict[str, Any]) -> dict[str, np.ndarray]:
+def _unkeyed(value: Any) -> Any:
+    """pandas keys each value by its row."""
+    if isinstance(value, dict) and value and all(key.isdecimal() for key in value):
+        return [value[key] for key in sorted(value, key=int)]
+    return value
+
+
+def _first_item(value: Any) -> tuple[Any, tuple[int, ...]]:
+    """The first item of nested lists that is not null, and the lengths of the lists around it."""
+    shape = []
+    while isinstance(value, list):
+        shape.append(len(value))
+        value = next((item for item in value if item is not None), 0.0)
+    return value, tuple(shape)
+
+
+def _shapes(group: Group) -> Shapes:
+    firsts = {name: _first_item(value) for name, value in group.items() if isinstance(value, list)}
+    return {
+        name: shape
+        for name, (first, shape) in firsts.items()
+        if isinstance(first, float) or finite_number(first) is not None
+    }
+
+
+def _arrays(variables: Group) -> dict[str, np.ndarray]:
     return {name: _array(name, value) for name, value in variables.items()}
 
 
 def _array(name: str, value: Any) -> np.ndarray:
     """Numbers, with null as NaN. Text stays text, unless it lies among numbers."""
-    if isinstance(value, dict) and all(key.isdecimal() for key in value):  # pandas keys each value by its row.
-        value = [value[key] for key in sorted(value, key=int)]
-    if not isinstance(value, list):
-        return np.array("")
-    first: Any = value
-    while isinstance(first, list):
-        first = next((item for item in first if item is not None), 0.0)
-    if isinstance(first, dict):
+    if not isinstance(value, list) or isinstance(_first_item(value)[0], dict):
         return np.array("")
     try:
         return np.array(value, dtype=float)
     except (ValueError, TypeError) as error:
-        if isinstance(first, str) and all(isinstance(item, str | list | None) for item in value):
-            return np.array(value, dtype=object)
+        cells = np.array(value, dtype=object)
+        if all(isinstance(cell, str | None) for cell in cells.flat):
+            return cells
         raise InvalidInputError(f"{name} is not a table of numbers with rows of one length: {error}") from None

@@ -12,7 +12,7 @@ from thalweg_degeneracy.readers.files import File, blaming
 from thalweg_degeneracy.readers.getdist import chain_draws, checked_names, numbers_of, parameters_of
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
-from thalweg_degeneracy.readers.weights import from_contours, from_live_counts
+from thalweg_degeneracy.readers.weights import from_contours, from_live_count
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_service.errors import InvalidInputError
@@ -22,6 +22,8 @@ _ENDINGS = ("dead-birth.txt", "phys_live-birth.txt", "post_equal_weights.dat", "
 
 def find(files: Files) -> list[Run]:
     prefixes = grouped(files, r"(.*?)(?:dead-birth\.txt|post_equal_weights\.dat|ev\.dat|equal_weights\.txt)")
+    # These endings are too common to tell of a nested run, unless its main file is named to match.
+    prefixes |= {p: [] for p in grouped(files, r"(.*?)(?:resume\.dat|params\.json)") if f"{p}.txt" in files}
     runs = (_multinest_or_polychord(files, prefix) for prefix in prefixes)
     return [*filter(None, runs), *_ultranest(files)]
 
@@ -74,6 +76,8 @@ def _nested(
 def _read_equal_weights(parameters: Sequence[Parameter], file: File, options: ReadOptions) -> Draws:
     """The parameters, then the log-likelihood."""
     table = text.load(file)
+    if table.header:  # MultiNest writes none, so the file has been saved again, with whatever columns it names.
+        return replace(text.as_draws(table, "MultiNest"), order=Order.INDEPENDENT)
     values = numbers_of(table)
     if len(parameters or options.param_names or ()) == values.shape[1]:
         return _nested(values, parameters, np.ones(len(values)), "MultiNest", options).noting(*table.notes)
@@ -103,7 +107,7 @@ def _read_dead_and_live(parameters: Sequence[Parameter], live: File, file: File,
     """MultiNest's older pair of files has no birth contours, but the number of live points is fixed."""
     dead, alive = numbers_of(text.load(file))[:, :-2], numbers_of(text.load(live))[:, :-1]
     points = np.concatenate([dead, alive[np.argsort(alive[:, -1])]])
-    weights = from_live_counts(points[:, -1], np.minimum(len(alive), np.arange(len(points), 0, -1)))
+    weights = from_live_count(points[:, -1], len(alive))
     draws = _nested(points[:, :-1], parameters, weights, "MultiNest", options)
     return draws.noting(f"The weights come from the likelihoods, with {len(alive):,} live points.")
 
@@ -129,8 +133,8 @@ def _read_ultranest_text(parameters: Sequence[Parameter], file: File, options: R
     if file.name.endswith("equal_weighted_post.txt"):
         draws = text.as_draws(table, "UltraNest")
         return replace(draws, weights=np.ones(len(draws.values)), order=Order.INDEPENDENT)
-    named = tuple(map(Parameter, table.names[2:])) or parameters
-    return replace(chain_draws(table, named, options, "UltraNest"), order=Order.INDEPENDENT)
+    draws = chain_draws(table, () if table.header else parameters, options, "UltraNest")
+    return replace(draws, order=Order.INDEPENDENT)
 
 
 def _read_ultranest_points(parameters: Sequence[Parameter], file: File, options: ReadOptions) -> Draws:

@@ -7,8 +7,9 @@ import numpy as np
 from thalweg_degeneracy.readers.archives import check_unpacked, unpacked_limit
 from thalweg_degeneracy.readers.files import File, check_count
 from thalweg_degeneracy.readers.options import ReadOptions
-from thalweg_degeneracy.readers.variables import from_array, from_named_arrays
+from thalweg_degeneracy.readers.variables import MATRIX_KEYS, from_array, from_named_arrays, names_weights
 from thalweg_degeneracy.samples import Draws
+from thalweg_degeneracy.samples.record import listed
 from thalweg_service.errors import InvalidInputError
 
 
@@ -19,7 +20,7 @@ def read_npy(file: File, options: ReadOptions) -> Draws:
 
 
 def read_npz(file: File, options: ReadOptions) -> Draws:
-    arrays = {}
+    arrays, pickled = {}, []
     with zipfile.ZipFile(file.path) as archive:
         members = archive.infolist()
         check_count(len(members))
@@ -31,9 +32,14 @@ def read_npz(file: File, options: ReadOptions) -> Draws:
                 header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
                 shape, _, dtype = header(stream)
                 if dtype.hasobject:
-                    raise InvalidInputError(f"{name} holds pickled objects, which are never opened.")
+                    pickled.append(name)
+                    continue
                 if np.prod(shape, dtype=float) * max(1, dtype.itemsize) > member.file_size:
                     raise InvalidInputError(f"{name} is cut short.")
                 stream.seek(0)
                 arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
-    return from_named_arrays(arrays, "npz", options)
+    complaint = f"{listed(pickled)} holds pickled objects, which are never opened."
+    if pickled and (not arrays or any(name in MATRIX_KEYS or names_weights(name) for name in pickled)):
+        raise InvalidInputError(complaint)
+    draws = from_named_arrays(arrays, "npz", options)
+    return draws.noting(complaint) if pickled else draws

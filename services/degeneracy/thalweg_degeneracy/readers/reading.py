@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import numpy as np
 
 from thalweg_degeneracy.readers import cobaya, getdist, montepython, nested, single
 from thalweg_degeneracy.readers.archives import unpacked
 from thalweg_degeneracy.readers.columns import with_roles
 from thalweg_degeneracy.readers.files import File, blaming, files_at, natural_order
+from thalweg_degeneracy.readers.joining import joined
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, choose
 from thalweg_degeneracy.samples import Draws, Samples, prepare, r_hat
@@ -65,7 +64,7 @@ def _the_run(files: Files, options: ReadOptions) -> Run:
     runs: list[Run] = []
     left = {name: file for name, file in files.items() if file.path.stat().st_size}
     for find in FINDERS:
-        runs += find(left)
+        runs += [run for run in find(left) if not single.describes_itself(run.chains[0])]
         taken = {file.name for run in runs for file in (*run.chains, *run.side_files)}
         left = {name: file for name, file in left.items() if name not in taken}
     # Samplers keep raw output and clusters in folders below the run itself.
@@ -77,7 +76,7 @@ def _the_run(files: Files, options: ReadOptions) -> Run:
     if not options.run:
         top = min(run.chains[0].name.count("/") for run in runs)
         runs = [run for run in runs if run.chains[0].name.count("/") == top]
-    if len(runs) == 1 and runs[0].chains[0].head().startswith(b"\x89HDF"):  # The user may mean a table in it.
+    if len(runs) == 1 and single.may_hold_several_tables(runs[0].chains[0]):  # The user may mean one of those.
         return runs[0]
     chosen = choose([run.name for run in runs], options.run, "runs")
     return next(run for run in runs if run.name == chosen)
@@ -89,39 +88,7 @@ def _read_run(run: Run, options: ReadOptions) -> tuple[Draws, dict[str, int]]:
         with blaming(file):
             parts[file.name] = part = with_roles(run.read(file, options), options)
         check_size(sum(len(each.values) for each in parts.values()), part.values.shape[1])
-    return _joined(parts), {name: len(part.values) for name, part in parts.items()}
-
-
-def _joined(parts: Mapping[str, Draws]) -> Draws:
-    (first_name, first), *others = parts.items()
-    if not others:
-        return first
-    for name, part in others:
-        if odd := sorted(set(part.names) ^ set(first.names)) or ["weights"] * _one_is_weighted(part, first):
-            raise InvalidInputError(
-                f"{first_name} and {name} are not chains of one run: one lacks {listed(odd)}. Set run to choose."
-            )
-    values = np.empty((sum(len(part.values) for part in parts.values()), len(first.names)), order="F")
-    np.concatenate([_in_order(part, first.names) for part in parts.values()], out=values)
-    posteriors = [part.log_posterior for part in parts.values() if part.log_posterior is not None]
-    return replace(
-        first,
-        values=values,
-        weights=np.concatenate([part.row_weights for part in parts.values()]),
-        chain_lengths=tuple(chain.stop - chain.start for part in parts.values() for chain in part.chains),
-        log_posterior=np.concatenate(posteriors) if len(posteriors) == len(parts) else None,
-        burn_in_removed=all(part.burn_in_removed for part in parts.values()),
-        notes=tuple(dict.fromkeys(note for part in parts.values() for note in part.notes)),
-    )
-
-
-def _one_is_weighted(one: Draws, other: Draws) -> bool:
-    return (one.weights is None) != (other.weights is None)
-
-
-def _in_order(part: Draws, names: tuple[str, ...]) -> np.ndarray:
-    own = part.names
-    return part.values if own == names else part.values[:, [own.index(name) for name in names]]
+    return joined(parts), {name: len(part.values) for name, part in parts.items()}
 
 
 def _check_one_run(samples: Samples, rows: Mapping[str, int]) -> None:

@@ -3,22 +3,16 @@
 import re
 from collections import defaultdict
 
-from thalweg_degeneracy.readers import cmdstan, cosmosis, hdf5_formats, json_formats, numpy_files, text
+from thalweg_degeneracy.readers import cmdstan, cosmosis, hdf5, hdf5_formats, json_formats, numpy_files, text
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run
 from thalweg_degeneracy.samples import Draws
 from thalweg_service.errors import InvalidInputError
 
-_MAGIC = {b"\x89HDF": "HDF5", b"PAR1": "Parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "npz"}
+_MAGIC = {b"PAR1": "Parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "npz"}
 _REFUSED = {
-    (
-        ".pkl",
-        ".pickle",
-        ".p",
-        ".dill",
-        ".pt",
-    ): "pickles can run code, so they are never opened. Save the samples as .npz",
+    (".pkl", ".pickle", ".p", ".dill", ".pt"): "pickles can run code, so they are never opened. Save an .npz file",
     (".xlsx", ".xls", ".ods"): "workbooks are not read. Save the sheet as CSV",
     (".fits",): "FITS is not read. Save the table as CSV or HDF5",
     (".rds", ".rdata"): "R's own files are not read. Save the draws as CSV",
@@ -43,7 +37,18 @@ def find(files: Files, options: ReadOptions, only_known_formats: bool) -> list[R
     return [Run(group[0].name, group, [], _read) for group in known.values()]
 
 
+def describes_itself(file: File) -> bool:
+    """Its own header counts, whatever lists of names lie beside it."""
+    return _kind(file) in ("CosmoSIS", "CmdStan")
+
+
+def may_hold_several_tables(file: File) -> bool:
+    return _kind(file) in ("HDF5", "JSON")
+
+
 def _kind(file: File) -> str:
+    if hdf5.is_hdf5(file):
+        return "HDF5"
     head = file.head(2**16)
     if kind := next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None):
         return kind

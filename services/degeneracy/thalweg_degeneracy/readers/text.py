@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from thalweg_degeneracy.readers import lalinference
 from thalweg_degeneracy.readers.files import File
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.unnamed import TOOK_TWO_COLUMNS, as_weight_and_misfit, is_getdist_chain
@@ -34,8 +35,8 @@ def read(table: TextTable, options: ReadOptions) -> Draws:
     if options.param_names and len(table.header) != table.values.shape[1]:
         table = replace(table, header=())
     draws = as_draws(table, "text table")
-    if {"logl", "logprior"} <= set(draws.names):
-        return replace(draws, format="LALInference")
+    if lalinference.recognises(draws):
+        return lalinference.described(draws)
     if (
         draws.parameters
         or options.weight_column

@@ -10,9 +10,15 @@ import numpy as np
 
 from thalweg_degeneracy.readers.columns import LOG_WEIGHT, WEIGHT
 from thalweg_degeneracy.readers.options import ReadOptions
+from thalweg_degeneracy.readers.unnamed import is_normalised
 from thalweg_degeneracy.readers.weights import from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
-from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior
+from thalweg_degeneracy.samples.bookkeeping import (
+    is_bookkeeping_name,
+    is_log_likelihood,
+    is_log_posterior,
+    names_a_density,
+)
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES, check_size
 from thalweg_degeneracy.samples.record import listed
 from thalweg_service.errors import InvalidInputError
@@ -44,23 +50,31 @@ def strings(array: Any) -> list[str]:
 
 def from_named_arrays(arrays: Arrays, format_name: str, options: ReadOptions) -> Draws:
     """Either one matrix with its names and weights beside it, or an array a variable."""
-    tables = [array for array in arrays.values() if array.dtype.names]
+    tables = [key for key, array in arrays.items() if array.dtype.names and array.size >= MIN_EFFECTIVE_SAMPLES]
     if len(tables) == 1:
-        return from_array(tables[0], format_name, options)
+        table = arrays[tables[0]]
+        fields = {name: table[name] for name in table.dtype.names or ()}
+        weights = {key: array for key, array in arrays.items() if names_weights(key)}
+        return from_variables(weights | fields, format_name, _leading(table.shape))
+    arrays = {key: array[:, 0] if array.shape[1:] == (1,) else array for key, array in arrays.items()}
     matrices = [key for key, array in arrays.items() if is_real(array) and array.ndim > 1]
-    vectors = [key for key, array in arrays.items() if is_real(array) and array.ndim == 1 and len(array) > 20]
-    others = [key for key in vectors if not _describes_rows(key)]
-    main = [key for key in MATRIX_KEYS if key in matrices] or (matrices if len(matrices) == 1 and not others else [])
-    if main:
-        return _from_matrix_and_companions(arrays, main[0], format_name, options)
+    if main := _main_matrix(arrays, matrices):
+        return _from_matrix_and_companions(arrays, main, format_name, options)
     shapes = {array.shape[:2] for array in arrays.values() if is_real(array) and array.size > 20}
     if len(shapes) == 1 and len(shape := shapes.pop()) == 2 and shape[1] > 20:
         if _steps_come_first(arrays[matrices[0]]):
+            if any(_columns_differ(arrays[key]) for key in matrices):
+                return from_variables(arrays, format_name)
             arrays = {key: array.swapaxes(0, 1) if key in matrices else array for key, array in arrays.items()}
             shape = shape[::-1]
         note = f"Read the first two axes as {shape[0]:,} chains of {shape[1]:,} draws."
         return from_variables(arrays, format_name, shape).noting(note)
     return from_variables(arrays, format_name)
+
+
+def is_companion(key: str) -> bool:
+    """Weights and names are often saved beside the group or table that they belong to."""
+    return names_weights(key) or key in NAME_KEYS
 
 
 def from_variables(arrays: Arrays, format_name: str, leading: tuple[int, ...] | None = None) -> Draws:
@@ -70,6 +84,8 @@ def from_variables(arrays: Arrays, format_name: str, leading: tuple[int, ...] | 
         raise InvalidInputError("there are no arrays of numbers.")
     leading = leading or (_common_length(real),)
     kept = {name: array for name, array in real.items() if array.shape[: len(leading)] == leading}
+    if stray := [name for name in real if names_weights(name) and name not in kept]:
+        raise InvalidInputError(f"{stray[0]} has {real[stray[0]].size:,} values for {math.prod(leading):,} rows.")
     rows, width = math.prod(leading), sum(math.prod(array.shape[len(leading) :]) for array in kept.values())
     check_size(rows, width, math.prod(leading[:-1]))
     values = np.empty((rows, width), order="F")
@@ -119,8 +135,31 @@ def _leading(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape
 
 
+def names_weights(key: str) -> bool:
+    return bool(WEIGHT.fullmatch(key) or LOG_WEIGHT.fullmatch(key))
+
+
+def _main_matrix(arrays: Arrays, matrices: Sequence[str]) -> str | None:
+    """The matrix that holds all the parameters, unless each variable has an array of its own."""
+    variables = [
+        key
+        for key, array in arrays.items()
+        if is_real(array) and array.ndim == 1 and len(array) > 20 and not _describes_rows(key)
+    ]
+    # Beside several variables, these names stand for the data that were fitted.
+    keys = [key for key in MATRIX_KEYS if key not in ("data", "points") or len(variables) < 2]
+    lone = matrices if len(matrices) == 1 and not variables else []
+    return next(iter([key for key in keys if key in matrices] or lone), None)
+
+
 def _describes_rows(key: str) -> bool:
-    return bool(WEIGHT.fullmatch(key) or LOG_WEIGHT.fullmatch(key)) or key.lower().startswith(("log", "ln", "lp"))
+    return names_weights(key) or names_a_density(key) or is_bookkeeping_name(key) or key in ("w", "logz", "index")
+
+
+def _columns_differ(array: np.ndarray) -> bool:
+    """Chains of one variable cover the same ground. The elements of a vector need not."""
+    late = np.nan_to_num(array[len(array) // 2 :].astype(float))
+    return bool((np.median(late.std(axis=0), axis=0) < 0.5 * late.mean(axis=0).std(axis=0)).all())
 
 
 def _common_length(arrays: Arrays) -> int:
@@ -154,11 +193,11 @@ def _from_matrix_and_companions(arrays: Arrays, key: str, format_name: str, opti
         if is_real(array) and array.size == len(draws.values) and name != key
     }
     asked = options.weight_column or options.log_weight_column
-    weights = [name for name in beside if WEIGHT.fullmatch(name) or name == "w"]
+    weights = [name for name in beside if WEIGHT.fullmatch(name) or name == "w" or is_normalised(beside[name])]
     weights += [name for name in beside if LOG_WEIGHT.fullmatch(name)]
     used = [key, *NAME_KEYS]
     for name in arrays:
-        if (WEIGHT.fullmatch(name) or LOG_WEIGHT.fullmatch(name)) and arrays[name].ndim and name not in beside:
+        if names_weights(name) and arrays[name].ndim and name not in beside:
             raise InvalidInputError(f"{name} has {arrays[name].size:,} values for {len(draws.values):,} rows.")
     if asked in beside and draws.parameters:
         values = np.column_stack([draws.values, beside[asked]])

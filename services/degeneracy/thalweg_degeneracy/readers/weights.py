@@ -23,11 +23,16 @@ def from_contours(death: Floats, birth: Floats) -> Floats:
     order = valid[np.argsort(death[valid], kind="stable")]
     born = np.searchsorted(np.sort(birth[valid]), death[order], side="left")
     weights = np.zeros(len(death))
-    weights[order] = from_live_counts(death[order], born - np.arange(len(order)))
+    weights[order] = _from_shrinkage(death[order], born - np.arange(len(order)))
     return weights
 
 
-def from_live_counts(rising_log_likelihood: Floats, live: np.ndarray) -> Floats:
+def from_live_count(rising_log_likelihood: Floats, live: int) -> Floats:
+    """For a run with a fixed number of live points, which are the last rows."""
+    return _from_shrinkage(rising_log_likelihood, np.minimum(live, np.arange(len(rising_log_likelihood), 0, -1)))
+
+
+def _from_shrinkage(rising_log_likelihood: Floats, live: np.ndarray) -> Floats:
     """Each death shrinks the prior volume by n/(n + 1), and a point stands for the volume halfway to each neighbour."""
     log_volume = np.concatenate([[0], np.cumsum(np.log(live / (live + 1))), [-np.inf]])
     log_width = log_volume[:-2] + np.log1p(-np.exp(log_volume[2:] - log_volume[:-2]))

@@ -76,11 +76,15 @@ def burn_in_rows(draws: Draws) -> list[int]:
 
 def _columns_to_follow(draws: Draws, late: Rows) -> Rows:
     sampled = (i for i, parameter in enumerate(draws.parameters) if not (parameter.bookkeeping or parameter.derived))
-    return np.fromiter(islice((i for i in sampled if _is_tame(draws.values[late, i])), MOST_COLUMNS), np.intp)
+    return np.fromiter(islice((i for i in sampled if _wanders(draws.values[late, i])), MOST_COLUMNS), np.intp)
 
 
-def _is_tame(column: Floats) -> bool:
-    return bool(np.abs(column).max() < 1e150 and column.std() > 0)
+def _wanders(column: Floats) -> bool:
+    """A clock or a running total moves one way only, so its start would always look far out."""
+    if not (np.abs(column).max() < 1e150 and column.std() > 0):
+        return False
+    steps = np.diff(column)
+    return bool(0.1 < np.count_nonzero(steps > 0) / np.count_nonzero(steps) < 0.9)
 
 
 def _whitened(values: Floats, columns: Rows, late: Rows) -> OfRows:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg_degeneracy.samples.bookkeeping import is_bookkeeping
+from thalweg_degeneracy.samples.bookkeeping import bookkeeping_columns
 from thalweg_degeneracy.samples.diagnostics import kish_size
 from thalweg_degeneracy.samples.limits import MAX_NAME_LENGTH, MIN_EFFECTIVE_SAMPLES, check_size
 from thalweg_degeneracy.samples.record import Draws, Floats, Mask, Order, Parameter, Samples, listed
@@ -21,10 +21,8 @@ def validated(draws: Draws) -> Draws:
     """The same draws, with weights, and with their bookkeeping columns marked."""
     _check_shape(draws)
     _check_names(draws.names)
-    parameters = tuple(
-        replace(parameter, bookkeeping=parameter.bookkeeping or is_bookkeeping(parameter.name, column))
-        for parameter, column in zip(draws.parameters, draws.values.T, strict=True)
-    )
+    marks = bookkeeping_columns(draws)
+    parameters = tuple(replace(each, bookkeeping=mark) for each, mark in zip(draws.parameters, marks, strict=True))
     return replace(draws, parameters=parameters, weights=_in_range(draws.row_weights))
 
 

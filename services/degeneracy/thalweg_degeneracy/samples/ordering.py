@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg_degeneracy.samples.bookkeeping import is_log_likelihood, is_log_posterior
+from thalweg_degeneracy.samples.bookkeeping import is_whole, names_a_density
 from thalweg_degeneracy.samples.diagnostics import lagged_products
 from thalweg_degeneracy.samples.record import Draws, Floats, Order
 
@@ -23,7 +23,7 @@ def with_order_found(draws: Draws) -> Draws:
         return replace(draws, order=Order.INDEPENDENT).noting(note)
     for parameter, column in zip(draws.parameters, draws.values[first].T, strict=True):
         name = parameter.name
-        if (not parameter.bookkeeping or is_log_likelihood(name) or is_log_posterior(name)) and _is_sorted(column):
+        if (not parameter.bookkeeping or names_a_density(name)) and _is_sorted(column):
             return replace(draws, order=Order.INDEPENDENT).noting(f"The rows are sorted by {name}: not a chain.")
     if len(draws.chains) == 1 and (walkers := _count_walkers(draws)) > 1:
         note = f"The rows repeat a pattern every {walkers}, so they were read as that many walkers taken in turn."
@@ -50,7 +50,7 @@ def _is_sorted(column: Floats) -> bool:
     for part in (column[:FEWEST_ROWS], column):
         if not ((part[1:] >= part[:-1]).all() or (part[1:] <= part[:-1]).all()):
             return False
-    return bool(np.mean(column[1:] != column[:-1]) > 0.1 and (column != np.round(column)).any())
+    return bool(np.mean(column[1:] != column[:-1]) > 0.1 and not is_whole(column))
 
 
 def _count_walkers(draws: Draws) -> int:
