@@ -117,7 +117,7 @@ def _notes(survey: Survey) -> Iterator[str]:
         yield f"So many columns are derived that these are searched only if named in params: {listed(crowd, most=100)}."
     for finding in (entry.finding for entry in survey.listed if entry.finding.outlier_weight):
         names = listed(sorted(survey.space.names(finding.used)))
-        yield f"Outliers with {100 * finding.outlier_weight:.2g}% of the weight are left out of the relation in {names}."
+        yield f"Outliers with {100 * finding.outlier_weight:.2g}% of the weight are left out in fitting {names}."
     if survey.is_cut_short:
         yield f"Stopped at max_fits = {survey.options.max_fits} tuples, with more left to try."
 

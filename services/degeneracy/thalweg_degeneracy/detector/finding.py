@@ -118,6 +118,8 @@ def _best(
             break
         values = evaluate(winner.equation, plausible.columns)
         searched, kept = kept, inliers(plausible, values)
+        if not np.ptp(plausible.columns[:, kept], axis=1).all():
+            return None  # only its outliers varied
         outlier_weight = table.weights @ ~within + table.weights[within] @ ~kept
         finding = Finding(columns, plausible.rows(kept), contest, winner, float(outlier_weight))
         if finding.table.std(values[kept]) >= 0.8 * core.std(values[searched]):

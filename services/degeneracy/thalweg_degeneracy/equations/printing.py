@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import copysign
 
 from thalweg_degeneracy.equations.digits import decimal, measurement, simple_fraction
 from thalweg_degeneracy.equations.expression import Expr, columns_of, number, operands
@@ -127,8 +128,11 @@ class _Printer:
         scale, above, below = 1.0, list[Piece](), list[Piece]()
         for factor in _factors(expr):
             base, exponent = factor.args if factor.op == "pow" else (factor, number(1))
-            if factor.is_numeric:
+            if factor.is_numeric and (1e-300 < abs(scale * factor.value) < 1e300 or not factor.value):
                 scale *= factor.value
+            elif factor.is_numeric:
+                scale *= copysign(1, factor.value)
+                above.append(self._number(abs(factor.value), fractions=False))
             elif exponent.is_numeric and exponent.value < 0:
                 below.append(self._power(base, -exponent))
             else:
