@@ -10,7 +10,7 @@ from thalweg_degeneracy.equations.expression import columns_of, skeleton
 from thalweg_degeneracy.equations.forms import excess_length, shapes_of
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, fitted
-from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, blocks, is_folded, looseness, pattern
+from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, SUSPICIOUS, blocks, is_folded, looseness, pattern
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
 
@@ -24,7 +24,8 @@ SPRAWL_PRICE = 0.02
 LONGEST = 14
 TOLERANCE = 1.01
 STRAIGHT_TOLERANCE = 1.03
-"""A line or power law this much thicker than the best form is practically as tight."""
+UNBENT_TOLERANCE = 1.12
+"""For a line or power law whose residuals show no bend, or whose rival is not exact either."""
 LOOSEST_ENTRY = 0.75
 RESAMPLINGS = 200
 
@@ -63,7 +64,7 @@ class Contest:
         if plainest and (not exact or self.pattern(plainest).in_mean < SUSPICIOUS):
             exact.append(plainest)
         best = min(exact, key=self.practical_score, default=None)
-        return best and min((fit for fit in self.fits if _is_as_good(fit, best)), key=self.practical_score)
+        return best and min((fit for fit in self.fits if self._is_as_good(fit, best)), key=self.practical_score)
 
     def champions(self) -> list[Fit]:
         """For each choice of the columns that scatter, the form of least description length."""
@@ -110,17 +111,21 @@ class Contest:
     def _price(self) -> float:
         return NATS_PER_LENGTH / (self._thinnest or self.fits[0]).effective_size
 
+    def _is_as_good(self, fit: Fit, best: Fit) -> bool:
+        """Whether a shorter form is practically as tight. Lines and power laws are what people know how to read."""
+        if fit.length >= best.length:
+            return fit is best
+        ratio = fit.thickness / best.thickness
+        if fit.excess_length > 0.2 or ratio > UNBENT_TOLERANCE:
+            return ratio < TOLERANCE
+        return ratio < STRAIGHT_TOLERANCE or self.pattern(fit).in_mean < SIGNIFICANT or not self.pattern(best).is_noise
+
     def _admit(self, key: tuple[str, tuple[int, ...]], fit: Fit) -> None:
         if not np.isfinite(fit.spread) or looseness(fit, self.shuffled) > LOOSEST_ENTRY:
             return
         if len(fit.noisy) == 1 or not is_folded(fit):
             self._fits[key] = fit
             self._thinnest = min(fit, self._thinnest or fit, key=lambda each: each.thickness)
-
-
-def _is_as_good(fit: Fit, best: Fit) -> bool:
-    tolerance = STRAIGHT_TOLERANCE if fit.excess_length < 0.2 else TOLERANCE
-    return fit is best or (fit.length < best.length and fit.thickness < tolerance * best.thickness)
 
 
 def form_of(fit: Fit) -> str:

@@ -98,7 +98,7 @@ def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) ->
         - 100 * (own == {subject})
     )
     is_straight = is_product(equation) or all(term.shape.op in ("column", "log", "log10") for term in (lead, *rest))
-    total -= (1 if is_straight else 2) * (own == set(noisy))
+    total -= (0.8 if is_straight else 2) * (own == set(noisy))
     return total + float(np.mean([_oddness(term) for term in rest])) * (3 if is_straight else 1) if rest else total
 
 
