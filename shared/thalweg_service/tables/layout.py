@@ -15,6 +15,7 @@ MISSING = ("", "na", "n/a", "#n/a", "null", "none", "<na>")
 _NUMBER = re.compile(r"[-+−]?((\d+([.,'’ \xa0\u202f]\d+)*\.?|[.,]\d+)([ed][-+−]?\d+|[-+]\d{3})?|nan|inf(inity)?)", re.I)
 _DRESSED_NUMBER = re.compile(r"\W{0,2}\d*[.,]\d+\D*")
 _UNIT_OR_LABEL = re.compile(r"|-+|[\[($].*|.*/.*")
+_BRACKETED = re.compile(r"\([^\s()]*\)|\[[^\s\[\]]*\]")
 _PROSE = re.compile(
     r"[=:] | \.$ | ^\W*$ | (^|\s)(the|this|of|from|by|for|with|and|is|are|in|on|to|my|generated|created|comment)\s",
     re.IGNORECASE | re.VERBOSE,
@@ -148,7 +149,7 @@ def _header_above(lines: Sequence[Line], separator: str, width: int) -> tuple[li
 
 def _commented_header(comments: Sequence[Line], separator: str, width: int) -> list[str]:
     """Names in the comment above the rows or in the first one, even if their count is wrong. Prose is no header."""
-    texts = [line.text.strip().lstrip("#").strip(" ") for line in comments]
+    texts = [line.text.replace("\xa0", " ").strip().lstrip("#").strip(" ") for line in comments]
     texts = [re.sub(r"^(columns?|param\w*|names|fields)\s*:\s*", "", text, flags=re.I) for text in texts]
     texts = [text for text in texts if re.search(r"\w", text)]
     readings = [
@@ -157,7 +158,7 @@ def _commented_header(comments: Sequence[Line], separator: str, width: int) -> l
         for mark in ("\t", ",", separator, WHITESPACE)
         if len(cells := split(text, mark)) > 1
         and not any(map(_is_number, cells))
-        and (mark == separator != WHITESPACE or not _PROSE.search(text))
+        and (mark == separator != WHITESPACE or not _PROSE.search(_BRACKETED.sub("", text)))
     ]
     exact = [cells for cells in readings if len(cells) == width]
     near = [cells for cells in readings if abs(len(cells) - width) <= 2 and cells[0] != cells[0].title()]

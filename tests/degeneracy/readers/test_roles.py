@@ -96,3 +96,18 @@ def test_multinest_main_file_with_only_its_names(write, tmp_path, values, counts
     write("1-params.json", '["a", "b", "c"]')
     write("1-resume.dat", "F\n1 2 3\n")
     assert read([tmp_path]).samples.names == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["# weight s8(z=0.5) b\xa0c", "# Source: archive\n#weight\ts8(z=0.5)\tb\tc\n#sampler=multinest\n#n_varied=3"],
+)
+def test_an_unusual_commented_header_keeps_its_names_and_weights(write, values, counts, header):
+    samples = read([write("a.dat", counts, values, header=header)]).samples
+    assert samples.names == ("s8(z=0.5)", "b", "c")
+    assert_array_equal(samples.weights, counts)
+
+
+def test_a_table_with_the_names_of_lalinference_keeps_its_weights(write, values, counts, misfit):
+    path = write("a.dat", values, -misfit, counts, header="m1 m2 logprior logl mult")
+    assert_array_equal(read([path]).samples.weights, counts)

@@ -109,3 +109,13 @@ def test_pycbc_says_where_its_burn_in_ends(tmp_path, values, burnt_in, kept):
         file.update({"sampler_info/is_burned_in": burnt_in, "sampler_info/burn_in_iteration": 40})
         file.attrs["thinned_by"] = 4
     assert read([tmp_path]).samples.chain_lengths == (kept,) * 10
+
+
+def test_json_with_numbers_for_names_and_ragged_settings(write, values):
+    document = dict(enumerate(values.T.tolist())) | {"bounds": [[0, 1], [2]]}
+    assert read([write("a.json", json.dumps(document))]).samples.names == ("0", "1", "2")
+
+
+def test_json_chains_take_their_names_from_above(write, values):
+    document = {"names": list("abc"), "chains": [{"samples": part.tolist()} for part in np.split(values, 2)]}
+    assert read([write("a.json", json.dumps(document))]).samples.names == ("a", "b", "c")

@@ -88,3 +88,18 @@ def test_a_stuck_walker_is_dropped():
     samples = markov(list(steps.swapaxes(0, 1)))
     assert len(samples.chain_lengths) == 11
     assert noted(samples, "near the peak: 5")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sorted_draws_that_close_in_from_one_side_lose_nothing(seed):
+    rng = np.random.default_rng(seed)
+    bounded, gaussian = rng.exponential(size=(3000, 3)), rng.normal(size=(3000, 3))
+    for values in (bounded[np.argsort(-bounded.sum(axis=1))], gaussian[np.argsort(gaussian.sum(axis=1))]):
+        samples = from_arrays(values, "abc")
+        assert len(samples.values) == 3000
+        assert noted(samples, "as if sorted")
+
+
+def test_a_plain_table_may_lose_a_long_burn_in():
+    chain = autoregressive(np.random.default_rng(5), (1500, 3), 0.98, start=300)
+    assert 300 * 0.98 ** (1500 - len(from_arrays(chain, "abc").values)) < 0.5

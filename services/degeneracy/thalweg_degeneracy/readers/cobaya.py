@@ -15,6 +15,7 @@ from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.settings import bounded, finite_number, section
 from thalweg_degeneracy.samples import Draws, Order, Parameter
+from thalweg_degeneracy.samples.bookkeeping import is_whole
 
 _HEADER = re.compile(rb"(\xef\xbb\xbf)?#\s*weight\s+minuslogpost\s")
 
@@ -43,12 +44,14 @@ def _read(settings: dict[str, Any], file: File, options: ReadOptions) -> Draws:
     described = section(settings, "params") | section(post, "add", "params")
     samplers = section(settings, "sampler")
     nested = any(re.search("polychord|nautilus|dynesty|multinest", name, re.IGNORECASE) for name in samplers)
+    weights = draws.values[:, 0].copy()
+    markov = "mcmc" in samplers or (is_whole(weights) and weights.max(initial=0) > 1)
     draws = replace(
         draws.without_columns([0]),
         parameters=tuple(_described(p, section(described, p.name)) for p in draws.parameters[1:]),
-        weights=draws.values[:, 0].copy(),
+        weights=weights,
         log_posterior=-draws.values[:, 1],
-        order=Order.INDEPENDENT if nested else Order.MARKOV if "mcmc" in samplers else Order.UNKNOWN,
+        order=Order.INDEPENDENT if nested else Order.MARKOV if markov else Order.UNKNOWN,
         burn_in_removed=bool(finite_number(post.get("skip"))),
     )
     stated = None if post else finite_number(section(samplers, "mcmc").get("temperature"))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from thalweg_degeneracy.samples.record import Floats
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.tables import TextTable
 
+_SETTING = re.compile(r"^#(\w+)=(\S*)", re.MULTILINE)
 _ENSEMBLES = ("emcee", "zeus", "kombine")
 _INDEPENDENT = ("multinest", "polychord", "nautilus", "dynesty", "pocomc", "poco", "pmc")
 _GRIDS = ("grid", "snake")
@@ -26,12 +28,13 @@ def recognises(table: TextTable) -> bool:
 
 def read(table: TextTable) -> Draws:
     comments = "\n".join(table.comments)
-    settings = dict(re.findall(r"(?m)^#(\w+)=(\S*)", comments))
+    settings = dict(_SETTING.findall(comments))
     sampler = settings["sampler"]
     if sampler in _NO_POSTERIOR:
         raise InvalidInputError(f"CosmoSIS's {sampler} sampler does not write posterior samples.")
-    # The first line always holds the names, whatever the comments after it look like.
-    names = tuple(table.comments[0].lstrip("#").split())
+    # The names come just before the settings, whatever the comments after them look like.
+    above = list(takewhile(lambda comment: not _SETTING.match(comment), table.comments))
+    names = tuple("".join(above[-1:]).lstrip("#").split())
     draws = text.as_draws(replace(table, header=names) if len(names) == table.values.shape[1] else table, "CosmoSIS")
     ranges = _ranges(comments)
     draws = replace(draws, parameters=tuple(_described(parameter, ranges) for parameter in draws.parameters))

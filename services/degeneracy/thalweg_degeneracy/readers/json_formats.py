@@ -34,16 +34,19 @@ def read(file: File, options: ReadOptions) -> Draws:
     if content := section(document, "posterior", "content"):
         sampled = document.get("search_parameter_keys") or []
         return bilby.draws(_arrays(content), section(document, "priors"), sampled, str(document.get("sampler")))
+    if isinstance(document, dict) and len(document) >= MIN_EFFECTIVE_SAMPLES:  # Fewer numbered keys are columns.
+        document = _unkeyed(document)
     if isinstance(document, list) and not isinstance(_first_item(document)[0], dict):
         return from_array(_array("the array", document), "JSON", options)
-    groups = dict(_groups(_unkeyed(document), PurePosixPath("/")))
+    groups = dict(_groups(document, PurePosixPath("/")))
     shapes = {path: _shapes(group) for path, group in groups.items()}
     return read_posterior(shapes, partial(_table, groups, options), options)
 
 
 def _table(groups: dict[str, Group], options: ReadOptions, path: str) -> Draws:
-    group, above = groups[path], groups[str(PurePosixPath(path).parent)]
-    arrays = _arrays({name: value for name, value in above.items() if is_companion(name)} | group)
+    group = groups[path]
+    above = (item for parent in reversed(PurePosixPath(path).parents) for item in groups[str(parent)].items())
+    arrays = _arrays({name: value for name, value in above if is_companion(name) and isinstance(value, list)} | group)
     # Whatever a record holds belongs to one draw, so no axis has to be guessed.
     return from_variables(arrays, "JSON") if isinstance(group, _Records) else from_named_arrays(arrays, "JSON", options)
 
@@ -108,4 +111,6 @@ def _array(name: str, value: Any) -> np.ndarray:
         cells = np.array(value, dtype=object)
         if all(isinstance(cell, str | None) for cell in cells.flat):
             return cells
+        if sum(len(item) if isinstance(item, list) else 1 for item in value) < MIN_EFFECTIVE_SAMPLES:
+            return np.array("")  # It is too small to hold draws.
         raise InvalidInputError(f"{name} is not a table of numbers with rows of one length: {error}") from None

@@ -4,17 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from thalweg_degeneracy.readers.variables import names_weights
 from thalweg_degeneracy.readers.weights import from_live_count
 from thalweg_degeneracy.samples import Draws, Order
 
-_TELLING = {"mc", "chirpmass", "mchirp", "m1", "deltalogl", "nulllogl"}
+_MASSES = {"mc", "chirpmass", "mchirp", "m1"}
+_TELLING = {"logprior", "cycle", "deltalogl", "nulllogl"}
 # Its logw is the prior volume that a point stood for before the posterior was drawn, and is no weight.
 _BOOKKEEPING = {"logl", "logw", "nmcmc", "adaptation", "accept_rate"}
 
 
 def recognises(draws: Draws) -> bool:
     names = {name.lower() for name in draws.names}
-    return "logl" in names and bool(names & _TELLING) and not names & {"weight", "weights", "logwt", "logl_birth"}
+    weighted = any(names_weights(name) or name == "logl_birth" for name in names - {"logw"})
+    return "logl" in names and bool(names & _MASSES and names & _TELLING) and not weighted
 
 
 def described(draws: Draws, live_points: int | None = None) -> Draws:

@@ -52,7 +52,7 @@ def _posterior_among(tables: Mapping[str, Shapes], run: str | None) -> list[str]
     likely = [path for path in tables if not _NO_POSTERIOR.search(path)]
     if not likely:
         others = f", only {listed(list(tables))}. Set run to read one" if tables else ""
-        raise InvalidInputError(f"found no posterior of {MIN_EFFECTIVE_SAMPLES} rows or more{others}.")
+        raise InvalidInputError(f"found no posterior of at least {MIN_EFFECTIVE_SAMPLES} rows and 2 columns{others}.")
     words = {path: " ".join([path, *(name for name in tables[path] if name in MATRIX_KEYS)]) for path in likely}
     for hint in (re.escape(run or ""), *_HINTS):
         likely = [path for path in likely if re.search(hint, words[path], re.IGNORECASE)] or likely

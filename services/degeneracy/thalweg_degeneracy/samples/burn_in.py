@@ -16,6 +16,7 @@ REFERENCE_ROWS = 2000
 MOST_COLUMNS = 60
 FEWEST_WALKERS = 6
 FIRST_ROWS = 10
+QUICK_ARRIVAL = 30
 # In steps from the median to the upper quartile. Of draws from a Gaussian, about one in a thousand lies this far out.
 FAR = 9
 
@@ -46,8 +47,8 @@ class _Misfit:
         return np.concatenate(pieces)
 
 
-def burn_in_rows(draws: Draws) -> list[int]:
-    """How many rows to cut from each chain.
+def burn_in_rows(draws: Draws) -> list[int] | None:
+    """How many rows to cut from each chain, or None if the rows drift and may not be a chain at all.
 
     Two misfits are followed: minus the log posterior, and the Mahalanobis distance from the chains' last thirds.
     A chain that starts far out by either has arrived when it first reaches that misfit's median.
@@ -69,6 +70,8 @@ def burn_in_rows(draws: Draws) -> list[int]:
         # A start that has next to no weight, as in nested sampling, does no harm.
         counts = weights[rows[:FIRST_ROWS]].max(initial=0) > negligible
         arrival = max(spreading, *(_arrival(*misfit, offsets, rows) if counts else 0 for misfit in misfits))
+        if draws.order is not Order.MARKOV and _may_be_sorted(arrival, offsets, rows):
+            return None
         # The first touch of the median comes a little early, so as much again goes, if the chain can spare it.
         cuts.append(arrival + min(arrival, (len(rows) - arrival) // 4))
     return cuts
@@ -122,6 +125,14 @@ def _descends(approach: Floats) -> bool:
 def _walks(offsets: Floats) -> bool:
     """A chain comes in from one side. Independent draws sorted by likelihood close in from all sides."""
     return bool(np.square(offsets.mean(axis=0)).sum() > 0.65 * np.square(np.linalg.norm(offsets, axis=1).mean()))
+
+
+def _may_be_sorted(arrival: int, offsets: OfRows, rows: Rows) -> bool:
+    """Sorted draws drift to the very end, and a chain that forgets each step at once does not take long to arrive."""
+    if arrival <= max(len(rows) / 10, QUICK_ARRIVAL):
+        return False
+    last = offsets(rows[-min(len(rows) // 3, REFERENCE_ROWS) :])
+    return bool(arrival > len(rows) / 2 or np.square(np.diff(last, axis=0)).mean() > last.var(axis=0).mean())
 
 
 def _steps_to_spread(draws: Draws, columns: Rows) -> int:

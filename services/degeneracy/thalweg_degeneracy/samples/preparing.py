@@ -73,13 +73,14 @@ def _with_periods(draws: Draws, periods: dict[str, float]) -> Draws:
 def _burn_in(draws: Draws, asked: float | None) -> tuple[list[int], list[str]]:
     lengths = [chain.stop - chain.start for chain in draws.chains]
     if asked is not None:
-        cuts = [min(length, round(asked * length if asked < 1 else asked)) for length in lengths]
-        return cuts, [f"Cut {_describe(cuts)} as burn-in, as asked."]
+        chosen = [min(length, round(asked * length if asked < 1 else asked)) for length in lengths]
+        return chosen, [f"Cut {_describe(chosen)} as burn-in, as asked."]
     if draws.order is Order.INDEPENDENT:
         return [0] * len(lengths), []
     if draws.burn_in_removed:
         return [0] * len(lengths), ["The files say that burn-in or warm-up is done, so none was looked for."]
-    cuts = burn_in_rows(draws)
+    if (cuts := burn_in_rows(draws)) is None:
+        return [0] * len(lengths), ["The rows drift as if sorted, so none was cut. If they are a chain, set burn_in."]
     if not any(cuts):
         return cuts, ["Found no burn-in."] if draws.order is Order.MARKOV else []
     notes = [f"Cut {_describe(cuts)} as burn-in. Set burn_in to choose another cut."]
