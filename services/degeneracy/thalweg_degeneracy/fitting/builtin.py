@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thalweg_degeneracy.fitting.contest import Contest
+from thalweg_degeneracy.fitting.contest import Contest, form_of
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, pattern
@@ -18,7 +18,7 @@ SEARCH_ROWS = 500
 SEARCH_STEPS = 8
 EXACT = 1e-9
 FAINT = 0.03
-"""A share of the residual variance."""
+"""A pattern is faint if its share of the residual variance is under this, or under the relation's thickness."""
 
 
 class Stage(NamedTuple):
@@ -54,8 +54,10 @@ def propose(
         stage.run(search)
         search.shorten()
         winner = contest.winner()
-        if winner and winner.excess_length <= stage.unbeatable and _leaves_nothing(winner, table, contest, stage):
-            break
+        if winner and winner.excess_length <= stage.unbeatable:
+            same_form = (fit for fit in contest.fits if form_of(fit) == form_of(winner))
+            if any(_leaves_nothing(fit, table, contest, stage) for fit in same_form):
+                break
     return [fit.candidate for fit in contest.finalists(each=4)] if contest.fits else []
 
 
@@ -72,5 +74,5 @@ def _leaves_nothing(winner: Fit, table: Table, contest: Contest, stage: Stage) -
     left = pattern(fit)
     is_unrivalled = winner.thickness < 1.2 * min(each.thickness for each in contest.fits)
     if stage.is_broad and is_unrivalled:
-        return bool(left.in_mean < SUSPICIOUS or left.share < max(FAINT, fit.thickness / 2))
+        return bool(left.in_mean < SUSPICIOUS or left.share < max(FAINT, fit.thickness))
     return bool(max(left.in_mean, left.in_width) < SUSPICIOUS)
