@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, seconds
 from tests.service.cluster import TOKEN, Cluster, eventually, is_gone, postgres, redis
 
 JOBS, KILLS, POLLERS = 200, 20, 100
@@ -28,12 +28,6 @@ def deployed(**options):
         Cluster(Path(folder), broker, database, **options) as toy,
     ):
         yield toy
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def kill_and_restart(*programs):

@@ -1,6 +1,7 @@
 """What the benchmarks share: running services, waiting for jobs, and printing tables."""
 
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,12 @@ def finish(client, submitted):
     if job["state"] != "succeeded":
         raise RuntimeError(f"the job is {job['state']}: {job['error']}")
     return job["result"]
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
 
 def print_table(header, rows):

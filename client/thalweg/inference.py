@@ -51,9 +51,11 @@ class Estimator(Reported):
         return replace(tested, title=f"Estimator {self.id}. {tested.title}")
 
     def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Any:
-        content = Path(data).expanduser().read_bytes() if uploads.is_path(data) else _npy(data)
         headers = {"Content-Type": "application/x-npy"}
-        return self._connection.call("POST", f"{self._path}/{action}", content=content, headers=headers, params=query)
+        with Path(data).expanduser().open("rb") if uploads.is_path(data) else _npy(data) as content:
+            return self._connection.call(
+                "POST", f"{self._path}/{action}", content=content, headers=headers, params=query
+            )
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,7 +150,8 @@ class Inference:
         return Estimator(self._connection, f"/estimators/{description.id}", description.id, description)
 
 
-def _npy(data: Any) -> bytes:
+def _npy(data: Any) -> io.BytesIO:
     buffer = io.BytesIO()
     np.save(buffer, uploads.as_numbers(data.data if isinstance(data, Simulations) else data))
-    return buffer.getvalue()
+    buffer.seek(0)
+    return buffer

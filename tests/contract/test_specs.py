@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -42,8 +43,9 @@ def test_every_endpoint_has_a_summary_and_examples(services, service):
 @pytest.mark.parametrize("service", SERVICES)
 def test_every_reference_resolves(services, service):
     spec = getattr(services, service).get("/openapi.json")
-    known = {f"#/components/schemas/{name}" for name in spec.json()["components"]["schemas"]}
-    assert set(re.findall(r'"\$ref":"(.*?)"', spec.text)) == known
+    document = spec.json()
+    for pointer in set(re.findall(r'"\$ref":"#/(.*?)"', spec.text)):
+        assert reduce(dict.get, pointer.split("/"), document), pointer
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from scipy.special import stdtrit
 
 from thalweg_inference.estimators.problem import MAX_PARAMETERS
 from thalweg_inference.evaluation.predictions import RANK_SAMPLES, Predictions
 
 RANK_BINS = 20
 LEAST_TIGHTENING = 1.02
+LEARNED_CONFIDENCE = 0.995
 COVERAGE_SLACK = {0.68: 0.03, 0.95: 0.015}
 """For each interval, how far its coverage may be off, beyond sampling error, before that is worth a warning."""
 
@@ -90,12 +92,18 @@ def _score(name: str, column: Predictions, simulation: NDArray[np.intp]) -> Scor
         predicted_std=root_mean_square(column.std),
         prior_std=root_mean_square(spread),
         tightening=tightening,
-        learned=tightening > LEAST_TIGHTENING and gain.mean() > 2 * _standard_error(gain - gain.mean(), simulation),
+        learned=tightening > LEAST_TIGHTENING and _is_above_zero(gain, simulation),
         coverage_68=covered[0.68].mean(),
         coverage_95=covered[0.95].mean(),
         calibrated=all(_covers(level, hits, simulation) for level, hits in covered.items()),
         rank_histogram=np.histogram(column.rank, RANK_BINS, (0, RANK_SAMPLES + 1))[0].tolist(),
     )
+
+
+def _is_above_zero(values: NDArray[np.float64], simulation: NDArray[np.intp]) -> bool:
+    """Student's test of their mean, as a small suite holds out only ten simulations."""
+    threshold = stdtrit(max(int(simulation.max()), 1), LEARNED_CONFIDENCE)
+    return bool(values.mean() > threshold * _standard_error(values - values.mean(), simulation))
 
 
 def _covers(level: float, hits: NDArray[np.float64], simulation: NDArray[np.intp]) -> bool:

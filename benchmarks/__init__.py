@@ -1,0 +1,1 @@
+"""Timings, beside peers where there are any. `make bench` runs them all."""
