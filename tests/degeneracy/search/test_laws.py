@@ -7,7 +7,7 @@ from benchmarks.planted import LAWS, S_CURVE, Law, autoregressive
 from thalweg_degeneracy import DegenDetector
 
 QUICK = ["S-curve", "sum of eight", "Jeans mass", "radial velocity", "ring-down", "mass function", "torque"]
-# Its well has two branches that meet at a pole, and it is missed about one time in three.
+# A sum of two free powers, which the search often misses.
 UNRELIABLE = ["Lennard-Jones"]
 
 

@@ -24,6 +24,8 @@ LOOSEST_PAIR = 0.45
 """The looseness of a straight pair with a correlation of 0.8."""
 LOOSEST_LARGER = 0.36
 MOST_PASSES = 3
+ROUNDING = 1e-4
+"""A relation that is this thin on all its rows has no outliers worth the name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,8 @@ def _best(
         if (winner := contest.winner()) is None:
             break
         values = evaluate(winner.equation, plausible.columns)
-        searched, kept = kept, inliers(plausible, values)
+        is_rounding = Fit(winner.equation, plausible, winner.noisy).thickness < ROUNDING
+        searched, kept = kept, inliers(plausible, values) | is_rounding
         if not np.ptp(plausible.columns[:, kept], axis=1).all():
             return None  # only its outliers varied
         outlier_weight = table.weights @ ~within + table.weights[within] @ ~kept

@@ -53,9 +53,9 @@ def _enlarged(surface: Surface, outside: list[int], room: int) -> Surface | None
 
 def _best_column(surface: Surface, outside: list[int]) -> tuple[list[int], float]:
     """The column whose spline leaves least of any residual, and the share by which that beats the present."""
-    vectors, residuals = surface.splines.vectors, surface.residuals
+    vectors, residuals = surface.splines.vectors[outside], surface.residuals
     probes = np.concatenate([residuals, surface.orthonormal_features()])
-    overlaps = (vectors.reshape(-1, vectors.shape[2]) @ probes.T).reshape(*vectors.shape[:2], -1)[outside]
+    overlaps = (vectors.reshape(-1, vectors.shape[2]) @ probes.T).reshape(*vectors.shape[:2], -1)
     moments, shared = overlaps[..., : len(residuals)], overlaps[..., len(residuals) :]
     novelty = (1 + 1e-8) * np.eye(vectors.shape[1]) - shared @ shared.mT
     variances = (residuals**2).sum(axis=1)
