@@ -6,7 +6,6 @@ import signal
 import statistics
 import tempfile
 import time
-from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,8 +58,8 @@ def survive_random_kills():
         jobs = [toy.ended(id) for id in ids]
         right = sum(job["state"] == "succeeded" and job["result"]["value"] == n**2 for n, job in enumerate(jobs))
         stored = len(list(toy.store.glob("squares/*")))
-        crashes = Counter(job["crashes"] for job in jobs)
-    measured = f"{right} right, {stored} stored; {JOBS - crashes[0]} were hit"
+        hit = sum(bool(job["crashes"] or job["lost_workers"]) for job in jobs)
+    measured = f"{right} right, {stored} stored; {hit} were hit"
     yield f"{JOBS} jobs through {KILLS} random kills", "none lost or doubled", measured
 
 

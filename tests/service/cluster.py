@@ -70,7 +70,9 @@ def running(command, stop_with=signal.SIGKILL, **options):
 @contextmanager
 def redis():
     (port,) = free_ports(1)
-    with running(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "warning"]) as it:
+    with running(
+        ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], stdout=subprocess.DEVNULL
+    ) as it:
         it.url = f"redis://127.0.0.1:{port}"
         yield it
 

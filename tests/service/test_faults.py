@@ -38,7 +38,7 @@ def test_killing_everything(start, mode):
     toy.wait_until_ready()
     toy.open_gate("gate")
     assert_finished_once(toy, ids)
-    assert [toy.job(id)["crashes"] for id in ids] == [1, 1, 0, 0]
+    assert [toy.job(id)["lost_workers"] for id in ids] == [1, 1, 0, 0]
 
 
 def test_the_supervisor_restarts_a_service_that_is_killed(start):
@@ -58,7 +58,7 @@ def test_jobs_finish_while_the_api_is_dead(start, mode):
     eventually(lambda: len(list(toy.store.glob("squares/*"))) == len(ids))
     toy.api.start()
     assert_finished_once(toy, ids)
-    assert [toy.job(id)["crashes"] for id in ids] == [0] * 4
+    assert [toy.job(id)["result"]["runs"] for id in ids] == [1] * 4
 
 
 @pytest.mark.slow
@@ -71,7 +71,7 @@ def test_another_worker_takes_over_and_a_late_result_is_dropped(start, blow):
     toy.worker.send(blow)
     toy.open_gate("gate")
     ended = [toy.ended(id) for id in ids]
-    assert sorted(job["crashes"] for job in ended) == [0, 0, 1, 1]
+    assert sorted(job["lost_workers"] for job in ended) == [0, 0, 1, 1]
     toy.worker.send(signal.SIGCONT)
     time.sleep(1)
     assert [toy.job(id) for id in ids] == ended
@@ -129,7 +129,7 @@ def test_clean_restarts_use_up_no_tries(start, mode):
     toy.pids(id)
     toy.open_gate("gate")
     job = toy.ended(id)
-    assert (job["crashes"], job["result"]["runs"]) == (0, 4)
+    assert (job["crashes"], job["lost_workers"], job["result"]["runs"]) == (0, 0, 4)
 
 
 @pytest.mark.slow

@@ -100,6 +100,7 @@ def _document(row: Row) -> dict[str, object]:
         "result": row.result and orjson.Fragment(row.result),
         "error": row.error and orjson.Fragment(row.error),
         "crashes": row.crashes,
+        "lost_workers": row.lost_workers,
         **{name: time and datetime.fromtimestamp(time, UTC) for name, time in times.items()},
     }
 

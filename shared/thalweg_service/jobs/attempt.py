@@ -12,6 +12,8 @@ from thalweg_service.jobs.task import Parts
 from thalweg_service.problem import ProblemDocument
 
 MAX_CRASHES = 3
+MAX_LOST_WORKERS = 10
+"""A job runs apart from its worker, so a worker's death is seldom its fault. But it may exhaust the whole machine."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ class Attempt:
         return self.fail(
             ProblemDocument.of(500, f"The job crashed {crashes} times. The last time, {cause}."), crashes=crashes
         )
+
+    def lose_worker(self) -> bool:
+        lost = self.job.lost_workers + 1
+        if lost < MAX_LOST_WORKERS:
+            return self._update(state=State.QUEUED, lost_workers=lost, message="trying again: its worker died")
+        detail = f"The job's worker died {lost} times while running it. The job may be using up the machine's memory."
+        return self.fail(ProblemDocument.of(500, detail), lost_workers=lost)
 
     def wait_for(self, parts: Parts) -> bool:
         earlier = sql.select(sql.func.count()).where(jobs.c.parent_id == self.job.id)

@@ -24,6 +24,7 @@ jobs = sql.Table(
     sql.Column("idempotency_key", sql.String(255)),
     sql.Column("attempt", sql.Integer, nullable=False, default=0),
     sql.Column("crashes", sql.Integer, nullable=False, default=0),
+    sql.Column("lost_workers", sql.Integer, nullable=False, default=0),
     sql.Column("beats", sql.Integer, nullable=False, default=0),
     sql.Column("fraction", sql.Double, nullable=False, default=0.0),
     sql.Column("message", sql.Text, nullable=False, default=""),

@@ -25,11 +25,11 @@ class Reaper:
         self._sightings: Counter[tuple[str, int, int]] = Counter()
 
     def look(self, patience: int = SILENT_LOOKS) -> None:
-        columns = jobs.c.id, jobs.c.attempt, jobs.c.beats, jobs.c.crashes
+        columns = jobs.c.id, jobs.c.attempt, jobs.c.beats, jobs.c.lost_workers
         running = self._table.read(sql.select(*columns).where(jobs.c.state == State.RUNNING))
         pulses = {(job.id, job.attempt, job.beats): job for job in running}
         self._sightings = Counter({pulse: self._sightings[pulse] + 1 for pulse in pulses})
         for pulse, job in pulses.items():
-            if self._sightings[pulse] > patience and Attempt(self._table, job).crash("its worker died"):
+            if self._sightings[pulse] > patience and Attempt(self._table, job).lose_worker():
                 with logging_job(job.id):
                     log.warning("its worker died")

@@ -42,6 +42,7 @@ class Job(BaseModel, Generic[Result]):
     result: Result | None
     error: ProblemDocument | None
     crashes: int = Field(description="How often its process died. The third time fails the job.")
+    lost_workers: int = Field(description="How often its worker died. The tenth time fails the job.")
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None

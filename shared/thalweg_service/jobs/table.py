@@ -104,7 +104,9 @@ class JobTable:
         ended = sql.update(jobs).where(_in_family(id), jobs.c.state.in_([State.FAILED, State.CANCELLED]))
         with self.engine.begin() as connection:
             connection.execute(
-                ended.values(state=next_state, attempt=jobs.c.attempt + 1, crashes=0, error=None, ended_at=None)
+                ended.values(
+                    state=next_state, attempt=jobs.c.attempt + 1, crashes=0, lost_workers=0, error=None, ended_at=None
+                )
             )
         return self.get(id)
 

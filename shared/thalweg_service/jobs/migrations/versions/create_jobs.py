@@ -21,6 +21,7 @@ def upgrade() -> None:
         sql.Column("idempotency_key", sql.String(255)),
         sql.Column("attempt", sql.Integer, nullable=False),
         sql.Column("crashes", sql.Integer, nullable=False),
+        sql.Column("lost_workers", sql.Integer, nullable=False),
         sql.Column("beats", sql.Integer, nullable=False),
         sql.Column("fraction", sql.Double, nullable=False),
         sql.Column("message", sql.Text, nullable=False),
