@@ -1,12 +1,12 @@
 """The command line from a cold start, and the Python client, on a chain of the size of Planck's."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +16,10 @@ from thalweg import Client
 
 
 def cold(*words, folder, repeats=3):
-    """The median time of a command, and its peak memory."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        command = [Path(sys.executable).with_name("thalweg"), *map(str, words)]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - start)
-        assert status == 0, words
-    return f"{statistics.median(times):.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    """The median time of a command."""
+    command = [Path(sys.executable).with_name("thalweg"), *map(str, words)]
+    run = partial(subprocess.run, command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    return f"{statistics.median(seconds(run) for _ in range(repeats)):.2f} s"
 
 
 def made_up_samples(rows, columns):

@@ -29,19 +29,10 @@ def as_json(values, names):
     return {"json": {"samples": values.tolist(), "param_names": names}}
 
 
-def s_curve(client, with_pysr):
+def s_curve(client):
     uploads = [as_json(*S_CURVE.sample(np.random.default_rng(seed), bystanders=4)) for seed in range(9)]
     seconds = median(timed(client, upload)[1] for upload in uploads)
     yield "S-curve, median", "≤ 0.5 s", f"{seconds:.2f} s"
-    if with_pysr:
-        timed(client, uploads[0], engine="pysr", niterations=1)  # starts Julia
-        result, slow = timed(client, uploads[0], engine="pysr", niterations=40)
-        found = "found" if S_CURVE.is_among(result["relations"]) else "missed"
-        yield (
-            "S-curve, against warm PySR at 40 iterations",
-            "≥ 200 times",
-            f"{slow / seconds:.0f} ({slow:.0f} s, {found})",
-        )
 
 
 def planted_laws(client, seeds):
@@ -123,12 +114,11 @@ def real_chain(client, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chain", type=Path, help="also time the chain in this folder, such as Planck's")
-    parser.add_argument("--pysr", action="store_true", help="also time the PySR engine, which takes minutes")
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     with serving() as services:
         client = services.degeneracy
-        rows = [*s_curve(client, args.pysr), *planted_laws(client, args.seeds), *million_rows(client)]
+        rows = [*s_curve(client), *planted_laws(client, args.seeds), *million_rows(client)]
         rows += real_chain(client, args.chain) if args.chain else []
     print_table(HEADER, [*rows, *false_alarms(seeds=20), *coverage(seeds=150)])
 

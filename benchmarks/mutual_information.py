@@ -52,6 +52,7 @@ KNOWN = {
     "Gaussian, ρ = 0.999": gaussian(0.999),
     "log-normal, ρ = 0.9": gaussian(0.9, lambda x: np.exp(2 * x)),
     "line": noisy_curve(lambda x: x, 0.2),
+    "thin line": noisy_curve(lambda x: x, 0.05),
     "loose parabola": noisy_curve(np.square, 0.3),
     "parabola": noisy_curve(np.square, 0.1),
     "sine": noisy_curve(lambda x: np.sin(7 * x), 0.15),

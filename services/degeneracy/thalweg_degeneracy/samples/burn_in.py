@@ -87,7 +87,8 @@ def _wanders(column: Floats) -> bool:
     if not (np.abs(column).max() < 1e150 and column.std() > 0):
         return False
     steps = np.diff(column)
-    return bool(0.1 < np.count_nonzero(steps > 0) / np.count_nonzero(steps) < 0.9)
+    moves = np.count_nonzero(steps)
+    return bool(0.1 * moves < np.count_nonzero(steps > 0) < 0.9 * moves)
 
 
 def _whitened(values: Floats, columns: Rows, late: Rows) -> OfRows:

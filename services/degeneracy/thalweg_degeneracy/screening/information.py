@@ -17,6 +17,8 @@ STEP, REACH = 0.05, 50
 """The edges lie on a lattice of ±REACH steps, so that a look-up table can stand in for a search."""
 UNRESOLVED = 0.08
 """If the fine histogram gains more nats than this on the coarse one, it is itself too coarse."""
+TIGHT, FAR_FROM_GAUSSIAN = 0.9, 0.1
+"""Past this correlation and this remainder, a pair is a thin band with hard ends, which both histograms blur alike."""
 SIGNIFICANT = 3.5
 NEIGHBOURS = 4
 NEIGHBOUR_ROWS = 5000
@@ -48,8 +50,8 @@ def mutual_information(table: Table, rng: np.random.Generator) -> Floats:
             coarse, fine = _remainders(single[i], single[j], float(correlations[i, j]), table.weights, size)
             # Halving the bins takes away half of what they miss at a sharp edge, and three quarters elsewhere.
             information[i, j] += fine + 0.5 * max(fine - coarse, 0) - 0.5 / size
-            if fine - coarse > UNRESOLVED:
-                information[i, j] = _by_neighbours(table.ranks[[i, j]][:, drawn], rng) or information[i, j]
+            if fine - coarse > UNRESOLVED or (abs(correlations[i, j]) > TIGHT and fine > FAR_FROM_GAUSSIAN):
+                information[i, j] = _by_neighbours(scores[[i, j]][:, drawn], rng) or information[i, j]
     return np.asarray(information + information.T).clip(min=0)
 
 
@@ -85,16 +87,16 @@ def _acceptance(table: Table) -> Floats:
     return np.minimum(np.maximum(table.weights, 1 / NEIGHBOUR_ROWS) / max(ceiling, 1 / NEIGHBOUR_ROWS), 1)
 
 
-def _by_neighbours(ranks: Floats, rng: np.random.Generator) -> float:
+def _by_neighbours(pair: Floats, rng: np.random.Generator) -> float:
     """Kraskov, Stögbauer and Grassberger's estimate, on rows that share no value, as repeats would inflate it."""
     from scipy.spatial import KDTree
 
-    ranks = rng.permutation(ranks, axis=1)
+    pair = rng.permutation(pair, axis=1)
     for axis in range(2):
-        ranks = ranks[:, np.unique(ranks[axis], return_index=True)[1]]
-    if ranks.shape[1] < 100:
+        pair = pair[:, np.unique(pair[axis], return_index=True)[1]]
+    if pair.shape[1] < 100:
         return 0.0
-    ranks = ranks + rng.uniform(0, 1 / ranks.shape[1], ranks.shape)
-    radii = np.ravel(KDTree(ranks.T).query(ranks.T, k=[NEIGHBOURS + 1], p=np.inf)[0]) - 1e-13
-    within = [np.diff(np.searchsorted(np.sort(x), [x - radii, x + radii]), axis=0)[0] for x in ranks]
+    pair = pair + rng.uniform(0, 1 / pair.shape[1], pair.shape)
+    radii = np.ravel(KDTree(pair.T).query(pair.T, k=[NEIGHBOURS + 1], p=np.inf)[0]) - 1e-13
+    within = [np.diff(np.searchsorted(np.sort(x), [x - radii, x + radii]), axis=0)[0] for x in pair]
     return float(digamma(NEIGHBOURS) + digamma(len(radii)) - digamma(within).sum(axis=0).mean())
