@@ -67,6 +67,15 @@ def test_the_seed_fixes_the_estimator_and_a_crash_does_not_change_it(tmp_path, m
     assert not same_weights(unbroken, train(FEW_BINS, seed=1, **options))
 
 
+def test_a_checkpoint_is_dropped_if_the_preparation_comes_out_differently(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    train(FEW_BINS, checkpoint=tmp_path / "checkpoint", max_samples=4096, batch_size=64)
+    eigh = torch.linalg.eigh
+    monkeypatch.setattr(torch.linalg, "eigh", lambda matrix: (eigh(matrix)[0], -eigh(matrix)[1]))
+    resumed = train(FEW_BINS, checkpoint=tmp_path / "checkpoint", max_samples=4096, batch_size=64)
+    assert same_weights(resumed, train(FEW_BINS, max_samples=4096, batch_size=64))
+
+
 def test_a_spent_time_budget_still_gives_an_estimator():
     estimator, record = train(FEW_BINS, max_seconds=1e-3)
     assert (record.ending, record.samples) == ("time_budget", 0)

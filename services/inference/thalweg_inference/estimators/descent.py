@@ -81,12 +81,14 @@ class Descent:
         return loss.detach()
 
     @torch.no_grad()
+    def _held_out_loss(self, learner: Learner) -> float:
+        total = torch.stack([learner(lesson) * len(lesson.inputs) for lesson in self.validation]).sum()
+        return float(learner.heads.in_nats(total / sum(len(lesson.inputs) for lesson in self.validation)))
+
     def review(self, losses: list[Tensor]) -> None:
         """End a round: measure the held-out loss, keep the best weights, and cut the learning rate on a plateau."""
-        state, in_nats = self.state, self.current.heads.in_nats
-        total = torch.stack([self.average(lesson) * len(lesson.inputs) for lesson in self.validation]).sum()
-        loss = float(in_nats(total / sum(len(lesson.inputs) for lesson in self.validation)))
-        training = float(in_nats(torch.stack(losses).mean())) if losses else math.nan
+        state, loss = self.state, self._held_out_loss(self.average)
+        training = float(self.current.heads.in_nats(torch.stack(losses).mean())) if losses else math.nan
         state.curve.append(
             LossPoint(samples=state.samples, training_loss=_finite(training), validation_loss=_finite(loss))
         )
@@ -107,15 +109,24 @@ class Descent:
         }
         tensor_file.write(path, self._copies.state_dict() | moments, self.state)
 
-    def restore(self, path: Path) -> None:
+    def restore(self, path: Path) -> bool:
+        """Go on from a checkpoint, unless its weights no longer give the loss that it records.
+
+        They read inputs that are fitted anew at each start, and on another device those come out differently.
+        """
         tensors, record = tensor_file.read(path)
-        self.state = State.model_validate_json(record)
-        optimiser = self.optimiser.state_dict()
+        state, optimiser = State.model_validate_json(record), self.optimiser.state_dict()
         for key in [key for key in tensors if key.startswith("optimiser.")]:
             _, index, name = key.split(".")
             optimiser["state"].setdefault(int(index), {})[name] = tensors.pop(key)
+        trial = copy.deepcopy(self.best)
+        trial.load_state_dict({name: tensors[f"best.{name}"] for name in trial.state_dict()})
+        if not math.isclose(self._held_out_loss(trial), state.best_loss, abs_tol=LEAST_GAIN):
+            return False
+        self.state = state
         self.optimiser.load_state_dict(optimiser)
         self._copies.load_state_dict(tensors)
+        return True
 
 
 def _finite(value: float) -> float | None:

@@ -68,9 +68,7 @@ def train(
         lambda fraction, message: progress(_PREPARATION_SHARE * fraction, message),
     )
     descent = Descent(network.learner, recipe, validation)
-    if checkpoint and checkpoint.exists():
-        descent.restore(checkpoint)
-    else:
+    if not (checkpoint and checkpoint.exists() and descent.restore(checkpoint)):
         descent.review([])
 
     budget, saved = _Budget(descent, options.max_seconds, started - descent.state.seconds), time.monotonic()
