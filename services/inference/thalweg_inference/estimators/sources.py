@@ -44,7 +44,7 @@ class Source(Protocol):
 
 def rows_at_once(problem: Problem, device: torch.device) -> int:
     """How many observations to summarise together: enough to fill a GPU, or few enough to stay in a CPU's cache."""
-    values = 2**24 if device.type == "cuda" else 2**17 if problem.has_maps else 2**19
+    values = 2**22 if device.type == "cuda" else 2**17 if problem.has_maps else 2**19
     return max(1, min(8192, values // problem.data_size))
 
 
