@@ -111,4 +111,4 @@ class Posterior(Shown):
 def _measurement(mean: float, std: float) -> str:
     """The mean to the digit of its error's second."""
     digits = 2 + int(np.floor(np.log10(max(abs(mean), std))) - np.floor(np.log10(std))) if std > 0 else 6
-    return f"{mean:#.{digits}g}".rstrip(".") + f" ± {std:.2g}"
+    return " ± ".join(text.rstrip(".") for text in (f"{mean:#.{digits}g}", f"{std:#.2g}"))

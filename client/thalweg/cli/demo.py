@@ -29,9 +29,9 @@ def demo(
     ):
         print("\n1. Degeneracy: 2,000 samples of five parameters, with sigma8 ∝ Om^-0.5 hidden among them.", flush=True)
         rng = np.random.default_rng(0)
-        samples = rng.normal([0, 0, 0.7, 0.96, 0.06], [0.3, 0.02, 0.05, 0.02, 0.01], (2000, 5))
-        samples[:, 0] = 0.3 * np.exp(samples[:, 0])
-        samples[:, 1] = 0.8 * np.exp(samples[:, 1]) * (samples[:, 0] / 0.3) ** -0.5
+        matter = rng.uniform(0.15, 0.5, 2000)
+        sigma8 = 0.8 * (matter / 0.3) ** -0.5 * rng.lognormal(0, 0.02, 2000)
+        samples = np.column_stack([matter, sigma8, rng.normal([0.7, 0.96, 0.06], [0.05, 0.02, 0.01], (2000, 3))])
         print(client.degeneracy.detect(samples, ["Om", "sigma8", "h", "ns", "tau"]))
 
         print("\n2. Inference: train on power spectra P = A k^B up to k = 0.1 h/Mpc.", flush=True)

@@ -110,6 +110,9 @@ class _Printer:
             return name, PRODUCT if self.style.is_compound(name) else ATOM
         if expr.op == "add":
             return self._sum(expr.args)
+        match _factors(expr):
+            case [sign, inner] if sign.is_numeric and sign.value == -1 and inner.op == "add":
+                return self._sum([-part for part in inner.args])
         if expr.op in ("mul", "pow") or expr.is_numeric:
             negative, (text, binding) = self._product(expr)
             return (f"-{self._bound((text, binding), PRODUCT)}", SUM) if negative else (text, binding)
