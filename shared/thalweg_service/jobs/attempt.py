@@ -65,9 +65,10 @@ class Attempt:
         return self.fail(ProblemDocument.of(500, detail), lost_workers=lost)
 
     def wait_for(self, parts: Parts) -> bool:
+        waiting = self._current().values(state=State.WAITING, message=f"waiting for {len(parts.requests)} parts")
         earlier = sql.select(sql.func.count()).where(jobs.c.parent_id == self.job.id)
         with self.table.engine.begin() as connection:
-            if not connection.execute(self._current().values(state=State.WAITING)).rowcount:
+            if not connection.execute(waiting).rowcount:
                 return False
             rows = [
                 self.table.new_row(parts.kind, parts.lane, request) | {"parent_id": self.job.id, "position": position}

@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks.harness import finish, wait
 from benchmarks.pysr_engine import is_the_s_curve, s_curve
+from tests.service.cluster import eventually, is_gone
 from thalweg_degeneracy import DegenLogMode
 from thalweg_degeneracy.equations.calculus import evaluate
 from thalweg_degeneracy.equations.parsing import parse
@@ -35,20 +36,6 @@ def scripts_under(pid):
         if str(SCRIPT) in (child.as_dict(["cmdline"])["cmdline"] or []):
             found.append(child)
     return found
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_log_mode_finds_a_power_law_and_reports_its_progress(pysr):
@@ -86,7 +73,7 @@ def test_it_dies_with_its_parent():
         finally:
             parent.kill()
     time.sleep(2)
-    assert all(map(is_gone, orphans))
+    assert all(is_gone(each.pid) for each in orphans)
 
 
 def test_the_service_finds_the_s_curve_and_cancels_a_long_search(degeneracy):
@@ -106,4 +93,4 @@ def test_the_service_finds_the_s_curve_and_cancels_a_long_search(degeneracy):
     working = busy()
     degeneracy.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
     assert wait(degeneracy, job)["state"] == "cancelled"
-    eventually(lambda: working and all(map(is_gone, working)))
+    eventually(lambda: working and all(is_gone(each.pid) for each in working))
