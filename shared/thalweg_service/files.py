@@ -1,5 +1,6 @@
 """Writing so that a crash or a full disk never leaves a torn file."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -9,6 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """On a cluster, what runs out is more often the user's quota."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def sync(path: Path) -> None:

@@ -1,11 +1,11 @@
 """Errors as RFC 9457 problem documents, for replies and for failed jobs alike."""
 
-import errno
 from http import HTTPStatus
 
 from pydantic import BaseModel, Field
 
 from thalweg_service import errors
+from thalweg_service.files import is_disk_full
 
 STATUSES = {
     errors.InvalidInputError: 422,
@@ -33,7 +33,7 @@ class ProblemDocument(BaseModel):
 
 def explain(error: BaseException) -> ProblemDocument | None:
     """The problem that this error stands for, or None if it is a fault of ours."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return ProblemDocument.of(507, DISK_FULL)
     return next(
         (ProblemDocument.of(status, str(error)) for kind, status in STATUSES.items() if isinstance(error, kind)), None

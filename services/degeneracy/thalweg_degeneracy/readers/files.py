@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from thalweg_service.errors import InvalidInputError, ThalwegError, TooLargeError
+from thalweg_service.files import is_disk_full
 
 MAX_FILES = 10_000
 MAX_SIDE_FILE_BYTES = 4 * 2**20
@@ -52,7 +53,7 @@ def blaming(file: File) -> Iterator[None]:
     except ThalwegError as error:
         raise type(error)(str(error) if file.name in str(error) else f"{file.name}: {error}") from None
     except Exception as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None) == 28:  # The disk is full.
+        if isinstance(error, MemoryError) or is_disk_full(error):
             raise
         cause = str(error).replace(str(file.path), file.name)[:300] or type(error).__name__
         raise InvalidInputError(f"{file.name} is broken, or is not what it seems: {cause}") from error
