@@ -85,9 +85,12 @@ class Connection:
             raise UnavailableError(f"No answer from {self.url} ({error}). {advice}") from None
 
 
+def as_json(value: Any) -> bytes:
+    return orjson.dumps(value, default=lambda array: array.tolist())
+
+
 def json_body(body: Mapping[str, Any]) -> dict[str, Any]:
-    content = orjson.dumps(body, default=lambda array: array.tolist())
-    return {"content": content, "headers": {"Content-Type": "application/json"}}
+    return {"content": as_json(body), "headers": {"Content-Type": "application/json"}}
 
 
 def _detail(reply: httpx.Response) -> str:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import ArrayLike, NDArray
 
-from thalweg.connection import Connection
+from thalweg.connection import Connection, as_json
 from thalweg_service.errors import InvalidInputError
 
 
@@ -103,4 +102,4 @@ def _write_parquet(columns: Sequence[Any], names: Sequence[str], folder: Path) -
 
 
 def _field(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value, default=lambda array: array.tolist()).decode()
+    return value if isinstance(value, str) else as_json(value).decode()
