@@ -1,4 +1,4 @@
-"""The base of every request, and plain words for a request that does not validate."""
+"""The bases of every request and result, and plain words for a request that does not validate."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,10 +11,16 @@ from thalweg_service.errors import InvalidInputError
 MAX_FAULTS_SHOWN = 5
 
 
-class Strict(BaseModel):
-    """Immutable, finite, and without unknown fields, so that a misspelt option is never ignored."""
+class Record(BaseModel):
+    """Immutable, and finite, as JSON has no NaN. The docstring under a field describes it in the OpenAPI spec."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Strict(Record):
+    """Without unknown fields, so that a misspelt option is never ignored."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
