@@ -1,24 +1,36 @@
-"""Runs every benchmark in turn, each in a process of its own."""
+"""Runs every benchmark in turn, or those named, each in a process of its own."""
 
+import os
+import platform
 import subprocess
 import sys
+from pathlib import Path
+
+from benchmarks.harness import timed
 
 BENCHMARKS = [
     "degeneracy_search",
+    "pysr_engine",
+    "principal_components",
     "mutual_information",
     "chain_reading",
-    "pysr_engine",
     "training",
+    "paper_recipe",
     "prediction",
-    "own_simulations",
     "reproduction",
-    "commands",
+    "own_simulations",
+    "start_up",
+    "interfaces",
     "faults",
 ]
 
+processor = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))
+print(f"{len(os.sched_getaffinity(0))} cores of{processor.partition(':')[2]}, Python {platform.python_version()}\n")
 failed = []
-for name in BENCHMARKS:
+for name in sys.argv[1:] or BENCHMARKS:
     print(f"## {name}\n", flush=True)
-    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+    process, seconds = timed(subprocess.run, [sys.executable, "-m", f"benchmarks.{name}"])
+    print(f"It took {seconds:.0f} s.\n")
+    if process.returncode:
         failed.append(name)
 sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)

@@ -4,7 +4,7 @@ Each reading runs in a new process, after its imports. The best of three is repo
 """
 
 import multiprocessing
-import resource
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -12,20 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.chains import posterior, write_cosmomc
+from benchmarks.harness import print_table, timed
+from benchmarks.memory import Footprint
 
 COLUMNS = 40
 ROWS_IN_200_MB = 300_000
-
-
-def write_chain(root, rows, files=4):
-    """As CosmoMC writes it: 16 characters a number."""
-    rng = np.random.default_rng(0)
-    root.with_suffix(".paramnames").write_text("".join(f"x{i}\tx_{{{i}}}\n" for i in range(COLUMNS)))
-    for number in range(1, files + 1):
-        values = rng.normal(size=(rows // files, COLUMNS))
-        table = np.column_stack([rng.geometric(0.3, len(values)), (values**2).sum(axis=1) / 2, values])
-        np.savetxt(f"{root}_{number}.txt", table, fmt="%16.7E", delimiter="")
 
 
 def with_thalweg():
@@ -44,25 +36,21 @@ def with_getdist():
 
 def measure(reader, root):
     read = reader()
-    memory, cpu, wall = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time(), time.perf_counter()
-    values = read(root)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    growth = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory)
-    return wall, cpu, growth / values.nbytes, np.abs(values).sum()
+    memory, cpu = Footprint([os.getpid()]), time.process_time()
+    values, wall = timed(read, root)
+    return wall, time.process_time() - cpu, memory.rise() / values.nbytes, np.abs(values).sum()
 
 
 def best_of_three(reader, root):
-    # A fork server's children do not inherit this process's peak memory.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         return np.min([pool.submit(measure, reader, root).result() for _ in range(3)], axis=0)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small"), Path(folder, "large")
-        write_chain(small, ROWS_IN_200_MB // 10)
-        write_chain(large, ROWS_IN_200_MB)
-        megabytes = sum(path.stat().st_size for path in Path(folder).glob("large_*")) / 1e6
+        small = write_cosmomc(Path(folder, "small"), *posterior(ROWS_IN_200_MB // 10, COLUMNS, seed=0))
+        large = write_cosmomc(Path(folder, "large"), *posterior(ROWS_IN_200_MB, COLUMNS, seed=0))
+        megabytes = sum(path.stat().st_size for path in large.parent.iterdir()) / 1e6
         tenth = best_of_three(with_thalweg, small)
         ours, theirs = best_of_three(with_thalweg, large), best_of_three(with_getdist, large)
     assert np.isclose(ours[3], theirs[3], rtol=1e-12), "the two readers disagree"

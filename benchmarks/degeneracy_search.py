@@ -1,44 +1,27 @@
 """The degeneracy search from upload to result: how fast it is, how often it is right, and how honest its errors are."""
 
-import argparse
 import io
-import threading
-import time
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
 
-from benchmarks.harness import finish, print_table, serving
+from benchmarks.harness import PLANCK, analyse, as_files, as_json, as_npy, print_table, serving, timed
+from benchmarks.memory import Footprint, descendants
 from benchmarks.planted import LAWS, S_CURVE, Law, autoregressive
 from thalweg_degeneracy import DegenDetector
-
-HEADER = ["Measure", "Target", "Measured"]
-
-
-def timed(client, upload, **options):
-    start = time.perf_counter()
-    stored = client.post("/v1/samples", **upload).raise_for_status().json()
-    result = finish(client, client.post("/v1/analyses", json={"samples_id": stored["id"], **options}))
-    return result, time.perf_counter() - start
-
-
-def as_json(values, names):
-    return {"json": {"samples": values.tolist(), "param_names": names}}
 
 
 def s_curve(client):
     uploads = [as_json(*S_CURVE.sample(np.random.default_rng(seed), bystanders=4)) for seed in range(9)]
-    seconds = median(timed(client, upload)[1] for upload in uploads)
+    seconds = median(timed(analyse, client, upload)[1] for upload in uploads)
     yield "S-curve, median", "≤ 0.5 s", f"{seconds:.2f} s"
 
 
 def planted_laws(client, seeds):
     hits, medians = {}, {}
     for name, law in LAWS.items():
-        runs = [timed(client, as_json(*law.sample(np.random.default_rng(seed)))) for seed in range(100, 100 + seeds)]
+        uploads = [as_json(*law.sample(np.random.default_rng(seed))) for seed in range(100, 100 + seeds)]
+        runs = [timed(analyse, client, upload) for upload in uploads]
         hits[name] = sum(law.is_among(result["relations"]) for result, _ in runs)
         medians[name] = median(seconds for _, seconds in runs)
     missed = ", ".join(f"{name} {seeds - count}" for name, count in hits.items() if count < seeds) or "none"
@@ -70,57 +53,24 @@ def coverage(seeds):
 
 
 def million_rows(client):
-    values, _ = S_CURVE.sample(np.random.default_rng(0), rows=10**6, bystanders=47)
-    file = io.BytesIO()
-    np.save(file, values)
-    del values
-    with peak_memory() as peak:
-        result, seconds = timed(client, {"files": [("files", ("samples.npy", file))]})
-    yield (
-        f"A million rows of 50 columns ({result['summary'][:-1]})",
-        "≤ 30 s, 2 GB",
-        f"{seconds:.1f} s, {peak[0] / 1e9:.2f} GB",
-    )
+    file = io.BytesIO(as_npy(S_CURVE.sample(np.random.default_rng(0), rows=10**6, bystanders=47)[0]))
+    services = Footprint(descendants())
+    result, seconds = timed(analyse, client, {"files": [("files", ("samples.npy", file))]})
+    measure = f"A million rows of 50 columns ({result['summary'][:-1]})"
+    yield measure, "≤ 30 s, 2 GB", f"{seconds:.1f} s, {services.rise() / 1e9:.2f} GB"
 
 
-@contextmanager
-def peak_memory():
-    """How far the memory of all the services' processes together rises."""
-    processes, peak, done = psutil.Process().children(recursive=True), [0], threading.Event()
-
-    def watch():
-        start = sum(process.memory_info().rss for process in processes)
-        while not done.wait(0.02):
-            peak[0] = max(peak[0], sum(process.memory_info().rss for process in processes) - start)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peak
-    finally:
-        done.set()
-        watcher.join()
-
-
-def real_chain(client, folder):
-    result, seconds = timed(client, {"files": [("files", (path.name, path.read_bytes())) for path in folder.iterdir()]})
-    yield (
-        f"{folder.name}, {len(result['param_names'])} parameters ({result['summary'][:-1]})",
-        "≤ 15 s",
-        f"{seconds:.1f} s",
-    )
+def planck(client):
+    result, seconds = timed(analyse, client, as_files(PLANCK))
+    yield f"Planck, {len(result['param_names'])} parameters ({result['summary'][:-1]})", "≤ 15 s", f"{seconds:.1f} s"
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chain", type=Path, help="also time the chain in this folder, such as Planck's")
-    parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
     with serving() as services:
         client = services.degeneracy
-        rows = [*s_curve(client), *planted_laws(client, args.seeds), *million_rows(client)]
-        rows += real_chain(client, args.chain) if args.chain else []
-    print_table(HEADER, [*rows, *false_alarms(seeds=20), *coverage(seeds=150)])
+        rows = [*s_curve(client), *planted_laws(client, seeds=3), *million_rows(client)]
+        rows += planck(client) if PLANCK else []
+    print_table(["Measure", "Target", "Measured"], [*rows, *false_alarms(seeds=20), *coverage(seeds=150)])
 
 
 if __name__ == "__main__":

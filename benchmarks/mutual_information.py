@@ -1,14 +1,10 @@
 """The mutual-information matrix against scikit-learn's, in speed and on distributions whose value is known."""
 
-import argparse
-import time
-from pathlib import Path
-
 import numpy as np
 from scipy import integrate, stats
 from sklearn.feature_selection import mutual_info_regression
 
-from benchmarks.harness import print_table
+from benchmarks.harness import PLANCK, print_table, seconds
 from thalweg_degeneracy.readers import read
 from thalweg_degeneracy.screening.information import mutual_information
 from thalweg_degeneracy.table import Table
@@ -78,33 +74,21 @@ def derived_columns(rng):
     return np.hstack([sampled, mixtures + 0.05 * np.roll(mixtures, 1, axis=1) ** 2])
 
 
-def speed(values, weights):
-    start = time.perf_counter()
-    ours(values, weights)
-    middle = time.perf_counter()
-    for i in range(1, values.shape[1]):
-        mutual_info_regression(values[:, :i], values[:, i], random_state=0)
-    own, theirs = middle - start, time.perf_counter() - middle
-    return (
-        f"{values.shape[1]} columns, {len(values):,} rows",
-        f"{own:.2f} s",
-        f"{theirs:.1f} s",
-        "≥ 30",
-        f"{theirs / own:.0f}",
-    )
+def scikit_learns(values):
+    return [mutual_info_regression(values[:, :i], values[:, i], random_state=0) for i in range(1, values.shape[1])]
+
+
+def speed(values, weights=None):
+    own, theirs = seconds(ours, values, weights), seconds(scikit_learns, values)
+    size = f"{values.shape[1]} columns, {len(values):,} rows"
+    return size, f"{own:.2f} s", f"{theirs:.1f} s", "≥ 30", f"{theirs / own:.0f}"
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chain", type=Path, help="time this chain, such as Planck's, in place of synthetic columns")
-    parser.add_argument("--seeds", type=int, default=10)
-    args = parser.parse_args()
-    print_table(["Distribution", "Nats", "RMS error, thalweg", "RMS error, scikit-learn"], accuracy(args.seeds))
-    samples = read([args.chain]).samples if args.chain else None
-    values, weights = (
-        (samples.values, samples.weights) if samples else (derived_columns(np.random.default_rng(0)), None)
-    )
-    print_table(["Matrix", "thalweg", "scikit-learn", "Target ratio", "Ratio"], [speed(values, weights)])
+    print_table(["Distribution", "Nats", "RMS error, thalweg", "RMS error, scikit-learn"], accuracy(seeds=40))
+    planck = PLANCK and read([PLANCK]).samples
+    row = speed(planck.values, planck.weights) if PLANCK else speed(derived_columns(np.random.default_rng(0)))
+    print_table(["Matrix", "thalweg", "scikit-learn", "Target ratio", "Ratio"], [row])
 
 
 if __name__ == "__main__":

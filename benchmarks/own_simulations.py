@@ -1,4 +1,4 @@
-"""Uploaded simulations, beside the sbi package's NPE with its defaults: python -m benchmarks.own_simulations
+"""Uploaded simulations, beside the sbi package's NPE with its defaults.
 
 Our times run from the start of the upload to the evaluated estimator. sbi's are of its training alone.
 """
@@ -6,7 +6,6 @@ Our times run from the start of the upload to the evaluated estimator. sbi's are
 import contextlib
 import io
 import tempfile
-import time
 
 import numpy as np
 import torch
@@ -14,8 +13,7 @@ from sbi.inference import NPE
 from sbi.utils import BoxUniform
 
 from benchmarks import two_moons
-from benchmarks.harness import finish, print_table, serving
-from benchmarks.prediction import as_npy
+from benchmarks.harness import as_npy, print_table, serving, timed, train
 from thalweg_physics.posterior import posterior_moments
 from thalweg_physics.simulators import LognormalSimulator, SpectrumSimulator
 
@@ -31,10 +29,8 @@ def upload(client, theta, data, names):
 
 
 def train_ours(client, theta, data, names, **options):
-    started = time.perf_counter()
-    request = {"dataset_id": upload(client, theta, data, names), **options}
-    result = finish(client, client.post("/v1/estimators", json=request))
-    return f"/v1/estimators/{result['estimator_id']}", time.perf_counter() - started
+    result, seconds = timed(lambda: train(client, dataset_id=upload(client, theta, data, names), **options))
+    return f"/v1/estimators/{result['estimator_id']}", seconds
 
 
 def predict(client, estimator, data):
@@ -47,10 +43,8 @@ def train_sbi(theta, data, ranges):
     torch.manual_seed(0)
     theta, data, ranges = (torch.as_tensor(values, dtype=torch.float32) for values in (theta, data, ranges))
     with tempfile.TemporaryDirectory() as logs, contextlib.chdir(logs), contextlib.redirect_stdout(io.StringIO()):
-        started = time.perf_counter()
         trainer = NPE(BoxUniform(*ranges.T))
-        posterior = trainer.build_posterior(trainer.append_simulations(theta, data).train())
-        seconds = time.perf_counter() - started
+        posterior, seconds = timed(lambda: trainer.build_posterior(trainer.append_simulations(theta, data).train()))
 
     def sample(observations):
         rows = torch.as_tensor(observations, dtype=torch.float32)
@@ -99,10 +93,7 @@ def lognormal(client):
     dataset = upload(client, *model.draw(SIMULATIONS, torch.Generator().manual_seed(3)), list(model.param_names))
     rows = []
     for architecture in ("default", "band_powers"):
-        result = finish(
-            client, client.post("/v1/estimators", json={"dataset_id": dataset, "architecture": architecture})
-        )
-        for score in result["evaluation"]["parameters"]:
+        for score in train(client, dataset_id=dataset, architecture=architecture)["evaluation"]["parameters"]:
             figures = [f"{score['tightening']:.2f}", f"{score['coverage_68']:.1%}", f"{score['coverage_95']:.1%}"]
             rows.append([architecture, score["name"], "yes" if score["learned"] else "no", *figures])
     header = ["Parameter", "Learned", "Times tighter than the prior", "In the 68% interval", "In the 95%"]

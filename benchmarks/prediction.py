@@ -1,23 +1,16 @@
-"""How fast a trained estimator answers over HTTP: python -m benchmarks.prediction"""
+"""How fast a trained estimator answers over HTTP."""
 
 import io
 import statistics
 import time
 
-import numpy as np
 import orjson
 import torch
 
-from benchmarks.harness import finish, print_table, serving
+from benchmarks.harness import as_npy, print_table, serving, train
 from thalweg_physics.simulators import SpectrumSimulator
 
 SIMULATOR = SpectrumSimulator(baryons="dis")
-
-
-def as_npy(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
 
 
 def median_seconds(client, path, body, media_type, repeats):
@@ -43,8 +36,8 @@ def main():
     one = orjson.dumps({"data": spectra[:1].tolist()})
     with serving() as services:
         client = services.inference
-        request = {"simulator": SIMULATOR.model_dump(), "max_samples": 100_000}
-        estimator = f"/v1/estimators/{finish(client, client.post('/v1/estimators', json=request))['estimator_id']}"
+        trained = train(client, simulator=SIMULATOR.model_dump(), max_samples=100_000)
+        estimator = f"/v1/estimators/{trained['estimator_id']}"
 
         def milliseconds(action, body, media_type="application/json", repeats=500):
             return f"{1e3 * median_seconds(client, f'{estimator}/{action}', body, media_type, repeats):.1f} ms"

@@ -4,11 +4,10 @@ PySR must be installed, or named by THALWEG_PYSR_PYTHON.
 """
 
 import statistics
-import time
 
 import numpy as np
 
-from benchmarks.harness import finish, print_table, serving
+from benchmarks.harness import analyse, as_json, print_table, serving, timed
 from thalweg_degeneracy.result import Formula
 
 ROWS = 2000
@@ -20,7 +19,7 @@ def s_curve(seed=0):
     rng = np.random.default_rng(seed)
     x, y = rng.uniform(-2, 2, (2, ROWS))
     z = 3 * x - x**3 - y + rng.normal(0, 0.1, ROWS)
-    return {"samples": np.column_stack([x, y, z, *rng.normal(size=(4, ROWS))]).tolist(), "param_names": list("xyzabcd")}
+    return np.column_stack([x, y, z, *rng.normal(size=(4, ROWS))]), list("xyzabcd")
 
 
 def is_the_s_curve(relation):
@@ -34,22 +33,20 @@ def is_the_s_curve(relation):
     return np.allclose([slopes["x"], slopes["y"]] / slopes["z"], [3 * x**2 - 3, np.ones(41)], atol=0.1)
 
 
-def timed(client, body, **options):
-    start = time.perf_counter()
-    samples_id = client.post("/v1/samples", json=body).raise_for_status().json()["id"]
-    result = finish(client, client.post("/v1/analyses", json={"samples_id": samples_id, **options}))
-    return time.perf_counter() - start, result["relations"]
+def search(client, upload, **options):
+    result, seconds = timed(analyse, client, upload, **options)
+    return seconds, result["relations"]
 
 
 def main():
-    body, pysr = s_curve(), {"engine": "pysr", "niterations": NITERATIONS, "coupling_depth": 3}
+    upload, pysr = as_json(*s_curve()), {"engine": "pysr", "niterations": NITERATIONS, "coupling_depth": 3}
     with serving() as services:
-        repeats = [timed(services.degeneracy, body) for _ in range(5)]
+        repeats = [search(services.degeneracy, upload) for _ in range(5)]
         builtin = statistics.median(seconds for seconds, _ in repeats)
         runs = [
             ("Built-in, median of 5", "≤ 0.5 s", builtin, repeats[0][1]),
-            ("PySR, with Julia's start", "≥ 200×", *timed(services.degeneracy, body, **pysr)),
-            ("PySR, asked again at once", "", *timed(services.degeneracy, body, **pysr)),
+            ("PySR, with Julia's start", "≥ 200×", *search(services.degeneracy, upload, **pysr)),
+            ("PySR, asked again at once", "", *search(services.degeneracy, upload, **pysr)),
         ]
     rows = [
         [

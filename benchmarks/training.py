@@ -1,14 +1,13 @@
-"""Trained estimators against the floor, through the service: python -m benchmarks.training [--cnn]
+"""Trained estimators against the floor, through the service.
 
 With --cnn it trains the pixel network on the three field sets instead, which is work for a GPU.
 """
 
 import argparse
-import time
 
 import torch
 
-from benchmarks.harness import finish, print_table, serving
+from benchmarks.harness import print_table, serving, timed, train
 
 BARYONS = ("none", "con", "dis")
 FIELDS = [{"kind": "field", "baryons": baryons} for baryons in BARYONS]
@@ -20,11 +19,10 @@ SPECTRA = [
 PAPER_RMSE = {"none": 0.01132, "con": 0.01487, "dis": 0.01685}
 
 
-def trained(client, request):
+def trained(client, **request):
     """The scores of a new estimator, and the seconds from the request to the result."""
-    started = time.perf_counter()
-    result = finish(client, client.post("/v1/estimators", json=request))
-    return result["evaluation"]["parameters"], f"{time.perf_counter() - started:.1f} s"
+    result, seconds = timed(train, client, **request)
+    return result["evaluation"]["parameters"], f"{seconds:.1f} s"
 
 
 def each(scores, key, style):
@@ -33,14 +31,14 @@ def each(scores, key, style):
 
 def default_rows(client):
     for simulator in SPECTRA + FIELDS:
-        scores, seconds = trained(client, {"simulator": simulator})
+        scores, seconds = trained(client, simulator=simulator)
         coverage = [each(scores, key, ".1%") for key in ("coverage_68", "coverage_95")]
         yield [" ".join(map(str, simulator.values())), each(scores, "excess", ".2%"), *coverage, seconds]
 
 
 def cnn_rows(client, max_seconds):
     for simulator in FIELDS:
-        [score], seconds = trained(client, {"simulator": simulator, "architecture": "cnn", "max_seconds": max_seconds})
+        [score], seconds = trained(client, simulator=simulator, architecture="cnn", max_seconds=max_seconds)
         rmse = score["floor"] * (1 + score["excess"])
         yield [simulator["baryons"], f"{rmse:.5f}", PAPER_RMSE[simulator["baryons"]], f"{score['excess']:.2%}", seconds]
 

@@ -1,0 +1,62 @@
+"""How a feature is described to the benchmark."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness import Services
+from thalweg import Client
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Running services, and a folder for inputs and outputs. The folder and the services' data outlast a feature."""
+
+    services: Services
+    client: Client
+    folder: Path
+    seed: int
+
+    def made_once(self, name, make):
+        """The path of this name, which `make` fills the first time."""
+        if not (path := self.folder / name).exists():
+            make(path)
+        return path
+
+    def stored_once(self, name, store):
+        """The id of what `store` puts in a service the first time."""
+        return self.made_once(f"{name}.id", lambda path: path.write_text(store().id)).read_text()
+
+
+@dataclass(frozen=True)
+class Ways:
+    """The same work through each interface. The command is given as its words."""
+
+    http: Callable
+    library: Callable | None = None
+    client: Callable | None = None
+    command: list | None = None
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    unit: str
+    small: int
+    large: int
+    ways: Callable[[Bench, int], Ways]
+    """Makes the inputs of a size, which is not timed."""
+
+
+def feature(features, name, unit, small, large):
+    return lambda ways: features.append(Feature(name, unit, small, large, ways))
+
+
+def saved(client, path, destination, method="GET", **request):
+    """Stream a reply to a file, as curl would."""
+    with client.stream(method, path, **request) as reply, destination.open("wb") as file:
+        file.writelines(reply.raise_for_status().iter_bytes())
+
+
+def posted(client, path, **request):
+    return client.post(path, **request).raise_for_status().json()

@@ -1,0 +1,222 @@
+"""The inference service's features. Its library is the physics package, so training has no library column."""
+
+import numpy as np
+import torch
+
+from benchmarks.harness import analyse, finish, train
+from benchmarks.interfaces.feature import Ways, feature, posted, saved
+from thalweg_physics.information import average_errors, fisher_at
+from thalweg_physics.maximum import maximum_likelihood
+from thalweg_physics.posterior import posterior_moments, posterior_samples
+from thalweg_physics.simulators import FieldSimulator, LognormalSimulator, SpectrumSimulator
+
+FEATURES = []
+SPECTRA = SpectrumSimulator(baryons="dis", k_max=0.85, k_pivot=0.4)
+FIELDS = FieldSimulator(baryons="con", grid=96)
+LOGNORMAL = LognormalSimulator(grid=48)
+
+
+def options(model):
+    """Those that were set, as a request gives them."""
+    return {"kind": model.kind} | model.model_dump(exclude_unset=True)
+
+
+def words(model):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in model.model_dump(exclude_unset=True).items()]
+    return [model.kind, *flags]
+
+
+def with_bins(count):
+    k_max = round((count + 2.5) * SPECTRA.k_fundamental, 4)
+    return SpectrumSimulator(baryons="dis", k_max=k_max, k_pivot=k_max / 2)
+
+
+def draw(bench, model, n):
+    return model.draw(n, torch.Generator().manual_seed(bench.seed))
+
+
+def suite(bench, model, n):
+    """Files of data and of their parameters."""
+
+    def write(folder):
+        folder.mkdir()
+        for name, values in zip(("parameters", "data"), draw(bench, model, n), strict=True):
+            np.save(folder / f"{name}.npy", values.numpy())
+
+    folder = bench.made_once(f"{n} of {words(model)}", write)
+    return folder / "data.npy", folder / "parameters.npy"
+
+
+def estimator(bench, model):
+    id = bench.stored_once(f"estimator of {words(model)}", lambda: bench.client.inference.train(options(model)))
+    return bench.client.inference.estimator(id)
+
+
+def post_npy(bench, path, file, **query):
+    with file.open("rb") as content:
+        headers = {"content-type": "application/x-npy"}
+        return posted(bench.services.inference, path, content=content, headers=headers, params=query)
+
+
+def simulation(model):
+    def ways(bench, n):
+        file, request = bench.folder / "simulated.npy", {"simulator": options(model), "n": n, "format": "npy"}
+        return Ways(
+            library=lambda: draw(bench, model, n),
+            http=lambda: saved(bench.services.inference, "/v1/simulations", file, "POST", json=request),
+            client=lambda: bench.client.inference.simulate(options(model), n),
+            command=["simulate", *words(model), file, "-n", n],
+        )
+
+    return ways
+
+
+feature(FEATURES, "Simulate", "spectra", 10, 300_000)(simulation(SPECTRA))
+feature(FEATURES, "Simulate", "fields of 96²", 10, 5000)(simulation(FIELDS))
+
+
+@feature(FEATURES, "Fisher matrix", "bins", 20, 2000)
+def fisher(bench, bins):
+    model = with_bins(bins)
+    return Ways(
+        library=lambda: (fisher_at(model, model.prior.centre).covariance(), average_errors(model)),
+        http=lambda: posted(bench.services.inference, "/v1/fisher", json={"simulator": options(model)}),
+        client=lambda: bench.client.inference.fisher(options(model)),
+    )
+
+
+@feature(FEATURES, "Maximum likelihood", "spectra", 10, 100_000)
+def peaks(bench, n):
+    file, _ = suite(bench, SPECTRA, n)
+    return Ways(
+        library=lambda: maximum_likelihood(SPECTRA, torch.from_numpy(np.load(file)), bounded=False),
+        http=lambda: post_npy(bench, "/v1/maximum-likelihood", file, simulator=SPECTRA.model_dump_json()),
+    )
+
+
+@feature(FEATURES, "Exact posterior's mean and width", "spectra", 10, 10_000)
+def exact_moments(bench, n):
+    file, _ = suite(bench, SPECTRA, n)
+    return Ways(
+        library=lambda: posterior_moments(SPECTRA, torch.from_numpy(np.load(file))),
+        http=lambda: post_npy(bench, "/v1/exact-posterior", file, simulator=SPECTRA.model_dump_json()),
+    )
+
+
+@feature(FEATURES, "Exact posterior", "samples", 1000, 200_000)
+def exact_samples(bench, n):
+    file, _ = suite(bench, SPECTRA, 1)
+    return Ways(
+        library=lambda: posterior_samples(SPECTRA, torch.from_numpy(np.load(file)), n, torch.Generator()),
+        http=lambda: post_npy(bench, "/v1/exact-posterior/samples", file, simulator=SPECTRA.model_dump_json(), n=n),
+    )
+
+
+@feature(FEATURES, "Train on simulated spectra", "bins", 20, 1000)
+def train_on_spectra(bench, bins):
+    return training(bench, with_bins(bins))
+
+
+@feature(FEATURES, "Train on simulated fields", "pixels", 32**2, 256**2)
+def train_on_fields(bench, pixels):
+    return training(bench, FieldSimulator(baryons="con", grid=round(pixels**0.5)))
+
+
+def training(bench, model):
+    return Ways(
+        http=lambda: train(bench.services.inference, simulator=options(model)),
+        client=lambda: bench.client.inference.train(options(model)),
+        command=["train", *words(model)],
+    )
+
+
+@feature(FEATURES, "Upload a suite", "maps of 48²", 300, 30_000)
+def upload(bench, n):
+    data, parameters = suite(bench, LOGNORMAL, n)
+
+    def over_http():
+        with data.open("rb") as first, parameters.open("rb") as second:
+            posted(bench.services.inference, "/v1/datasets", files={"data": first, "parameters": second})
+
+    return Ways(
+        http=over_http,
+        client=lambda: bench.client.inference.upload_dataset(data, parameters),
+        command=["upload", data, parameters],
+    )
+
+
+@feature(FEATURES, "Train on an uploaded suite", "maps of 48²", 300, 30_000)
+def train_on_a_suite(bench, n):
+    id = bench.stored_once(f"suite-{n}", lambda: bench.client.inference.upload_dataset(*suite(bench, LOGNORMAL, n)))
+    return Ways(
+        http=lambda: train(bench.services.inference, dataset_id=id),
+        client=lambda: bench.client.inference.train(id),
+        command=["train", id],
+    )
+
+
+def prediction(model):
+    def ways(bench, n):
+        trained, (file, _) = estimator(bench, model), suite(bench, model, n)
+        return Ways(
+            http=lambda: post_npy(bench, f"/v1/estimators/{trained.id}/predict", file),
+            client=lambda: trained.predict(file),
+            command=["predict", trained.id, file, "--json"],
+        )
+
+    return ways
+
+
+feature(FEATURES, "Predict", "spectra", 1, 300_000)(prediction(SPECTRA))
+feature(FEATURES, "Predict", "fields of 96²", 1, 5000)(prediction(FIELDS))
+
+
+@feature(FEATURES, "Estimator's posterior", "samples", 1000, 200_000)
+def posterior(bench, n):
+    trained, (file, _) = estimator(bench, SPECTRA), suite(bench, SPECTRA, 1)
+    return Ways(
+        http=lambda: post_npy(bench, f"/v1/estimators/{trained.id}/posterior", file, n=n),
+        client=lambda: trained.posterior(file, n),
+    )
+
+
+@feature(FEATURES, "Bridge (the command adds the report)", "samples", 2000, 200_000)
+def bridge(bench, n):
+    trained, (file, _) = estimator(bench, with_bins(12)), suite(bench, with_bins(12), 1)
+    return Ways(
+        http=lambda: analyse(
+            bench.services.degeneracy, {"json": post_npy(bench, f"/v1/estimators/{trained.id}/posterior", file, n=n)}
+        ),
+        client=lambda: bench.client.bridge(trained, file, n),
+        command=["bridge", trained.id, file, "-n", n],
+    )
+
+
+@feature(FEATURES, "Estimator's report", "bins", 20, 1000)
+def report(bench, bins):
+    trained, page = estimator(bench, with_bins(bins)), bench.folder / "estimator.html"
+    return Ways(
+        http=lambda: saved(bench.services.inference, f"/v1/estimators/{trained.id}/report", page),
+        client=lambda: trained.save_report(page),
+    )
+
+
+@feature(FEATURES, "Evaluation study", "bins", 20, 1000)
+def evaluation(bench, bins):
+    id = estimator(bench, with_bins(bins)).id
+    return study(bench, "evaluation", ["evaluate", id], estimator_id=id)
+
+
+@feature(FEATURES, "Saliency study (the command adds the report)", "bins", 20, 1000)
+def saliency(bench, bins):
+    id = estimator(bench, with_bins(bins)).id
+    return study(bench, "saliency", ["saliency", id], estimator_id=id)
+
+
+def study(bench, kind, command, **request):
+    service = bench.services.inference
+    return Ways(
+        http=lambda: finish(service, service.post(f"/v1/studies/{kind}", json=request)),
+        client=lambda: bench.client.inference.run_study(kind, **request),
+        command=command,
+    )

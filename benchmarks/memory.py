@@ -1,0 +1,37 @@
+"""Peak memory, from the high-water marks that Linux keeps. Reading them afterwards slows nothing down."""
+
+import ctypes
+import gc
+import re
+from pathlib import Path
+
+import psutil
+
+
+class Footprint:
+    """How far some processes' resident memory rises from now on."""
+
+    def __init__(self, pids):
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # or this process would reuse what it has freed, unseen
+        self._pids = pids
+        self.forget_peaks()
+        self._start = sum(map(high_water, pids))
+
+    def forget_peaks(self):
+        for pid in self._pids:
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+    def rise(self):
+        """In bytes. The processes need not have peaked at the same time, so this is an upper bound."""
+        return max(sum(map(high_water, self._pids)) - self._start, 0)
+
+
+def descendants():
+    return [process.pid for process in psutil.Process().children(recursive=True)]
+
+
+def high_water(pid):
+    """In bytes. A process that has ended has none."""
+    mark = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return 1024 * int(mark[1]) if mark else 0
