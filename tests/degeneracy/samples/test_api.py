@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from thalweg_degeneracy.api.sample_bodies import REQUEST_BODY
+from thalweg_degeneracy.api.sample_bodies import UPLOAD_SPEC
 
 VALUES = np.random.default_rng(0).normal(size=(200, 3))
 BODY = {"samples": VALUES.tolist(), "param_names": ["a", "b*", "c"]}
@@ -28,7 +28,7 @@ def test_samples_are_stored_listed_inspected_and_deleted(degeneracy):
 
 
 def test_the_example_in_the_spec_works(degeneracy):
-    example = REQUEST_BODY["content"]["application/json"]["example"]
+    example = UPLOAD_SPEC["requestBody"]["content"]["application/json"]["example"]
     assert degeneracy.post("/v1/samples", json=example).json()["n_samples"] == len(example["samples"])
 
 
@@ -83,7 +83,8 @@ PART = '--x\r\nContent-Disposition: form-data; name="files"; filename="a.csv"\r\
         ({"files": {"files": ("a.csv", ROWS)}, "data": {"burnin": "1"}}, "burnin"),
         ({"files": [("files", ("a.csv", ROWS))] * 2}, "More than one file is named a.csv"),
         ({"files": {"files": ("a.csv", ROWS + "1,x,3\n" + ROWS)}}, "a.csv: line 201"),
-        ({"content": PART + ROWS, "headers": FORM}, "closing boundary"),
+        ({"content": PART + ROWS, "headers": FORM}, "Unexpected end"),
+        ({"content": PART, "headers": {"content-type": "multipart/form-data"}}, "boundary"),
         ({"content": "no boundary here", "headers": FORM}, "multipart"),
     ],
 )
@@ -96,3 +97,5 @@ def test_bad_uploads_are_refused_and_leave_nothing(degeneracy, request_, cause):
 
 def test_too_much_is_refused(degeneracy):
     assert upload(degeneracy, {"a.csv": ("1," * 20_001 + "1\n") * 2}).status_code == 413
+    assert upload(degeneracy, {"a.csv": ROWS}, run="x" * 3 * 2**20, thin="1" * 3 * 2**20).status_code == 413
+    assert upload(degeneracy, {"a.csv": ROWS}, param_names=["x"] * 10_000).status_code == 413

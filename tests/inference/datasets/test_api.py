@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.harness import finish
-from benchmarks.prediction import as_npy
+from benchmarks.harness import as_npy, finish
 
 THETA = np.random.default_rng(0).uniform(1, 2, (300, 2)).round(5)
 MAPS = 1e10 * np.exp(THETA[:, :1, None].repeat(3, 0) * np.random.default_rng(1).normal(size=(900, 16, 16)))

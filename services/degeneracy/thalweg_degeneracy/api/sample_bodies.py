@@ -1,4 +1,4 @@
-"""The two bodies that an upload may have. The endpoint reads them itself, as they may be very large."""
+"""The two bodies that an upload may have."""
 
 import math
 from dataclasses import replace
@@ -10,8 +10,7 @@ from thalweg_degeneracy.readers.options import Name, ReadOptions
 from thalweg_degeneracy.samples import Overrides, Samples, from_arrays
 from thalweg_degeneracy.samples.limits import check_size
 from thalweg_service.errors import InvalidInputError
-from thalweg_service.forms import parsed_json
-from thalweg_service.schema import user_input
+from thalweg_service.forms import from_body, json_or_form
 
 Cell = Annotated[float, Field(strict=True, allow_inf_nan=True)]
 
@@ -30,8 +29,7 @@ class SamplesTable(Overrides):
 
 
 def samples_from_json(body: bytes) -> Samples:
-    with user_input():
-        table = SamplesTable.model_validate(parsed_json(body, "The body is neither multipart nor JSON"))
+    table = from_body(SamplesTable, body)
     width = len(table.param_names)
     check_size(len(table.samples), width)
     for number, row in enumerate(table.samples, start=1):
@@ -48,25 +46,10 @@ def _example() -> dict[str, Any]:
     return {"samples": rows, "param_names": ["x", "y"]}
 
 
-def _form_schema() -> dict[str, Any]:
-    files = {
-        "type": "array",
-        "items": {"type": "string", "format": "binary"},
-        "minItems": 1,
-        "description": "One run's files as the sampler wrote them, or an archive of them.",
-    }
-    schema = ReadOptions.model_json_schema()
-    return schema | {
-        "title": "SampleFiles",
-        "properties": {"files": files} | schema["properties"],
-        "required": ["files"],
-    }
-
-
-REQUEST_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {"schema": SamplesTable.model_json_schema(), "example": _example()},
-        "multipart/form-data": {"schema": _form_schema(), "encoding": {"periods": {"contentType": "application/json"}}},
-    },
+_FILES = {
+    "type": "array",
+    "items": {"type": "string", "format": "binary"},
+    "minItems": 1,
+    "description": "One run's files as the sampler wrote them, or an archive of them.",
 }
+UPLOAD_SPEC = json_or_form(SamplesTable, _example(), ReadOptions, {"files": _FILES})

@@ -7,7 +7,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from thalweg_degeneracy.api.sample_bodies import REQUEST_BODY, samples_from_json
+from thalweg_degeneracy.api.sample_bodies import UPLOAD_SPEC, samples_from_json
 from thalweg_degeneracy.readers import ReadOptions
 from thalweg_degeneracy.readers.storing import store_files
 from thalweg_degeneracy.samples import load
@@ -15,7 +15,7 @@ from thalweg_degeneracy.samples.export import MEDIA_TYPES, TableFormat, table_by
 from thalweg_degeneracy.samples.shelf import StoredSamples, samples_shelf, store_samples
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.files import temporary_folder
-from thalweg_service.forms import form_options
+from thalweg_service.forms import from_form
 from thalweg_service.http.context import Store
 from thalweg_service.http.guards import allow_body
 from thalweg_service.http.jobs import Id
@@ -35,18 +35,17 @@ class DownloadQuery(Strict):
     format: TableFormat = "csv"
 
 
-@router.post("", status_code=201, summary="Upload posterior samples", openapi_extra={"requestBody": REQUEST_BODY})
+@router.post("", status_code=201, summary="Upload posterior samples", openapi_extra=UPLOAD_SPEC)
 async def upload_samples(request: Request, response: Response, store: Store) -> StoredSamples:
     """Send a JSON table, or the files that a sampler wrote. The reply says what was understood, dropped and assumed."""
     if request.query_params:
         raise InvalidInputError(f"Options go in the body, not in the query: {', '.join(request.query_params)}.")
     if is_multipart(request):
         with temporary_folder(store) as folder:
-            upload = await receive_upload(request, folder, MAX_UPLOAD_BYTES)
-            if not upload.files:
+            upload = await receive_upload(request, folder, MAX_UPLOAD_BYTES, ["files"])
+            if not (files := upload.files["files"]):
                 raise InvalidInputError("Send at least one file in the field files.")
-            options = form_options(ReadOptions, upload.fields, json_fields=("periods",))
-            stored = await store_files(store, upload.files, options, folder, _readers)
+            stored = await store_files(store, files, from_form(ReadOptions, upload.fields), folder, _readers)
     else:
         allow_body(request, MAX_JSON_BYTES)
         stored = await to_thread.run_sync(_store_json, store, await request.body(), limiter=_readers)

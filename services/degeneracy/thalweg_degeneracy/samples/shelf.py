@@ -5,23 +5,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from thalweg_degeneracy.samples.diagnostics import effective_sizes, r_hat
 from thalweg_degeneracy.samples.record import Parameter, Samples
 from thalweg_degeneracy.samples.storage import save
+from thalweg_service.schema import Record
 from thalweg_service.shelf import Shelf
 
 GOOD_R_HAT = 1.1
 GOOD_EFFECTIVE_SAMPLES = 100
 
 
-class SourceFile(BaseModel):
+class SourceFile(Record):
     name: str
-    rows: int = Field(description="Found in the file, before any were dropped.")
+    rows: int
+    """Found in the file, before any were dropped."""
 
 
-class StoredSamples(BaseModel):
+class StoredSamples(Record):
     """What was understood of an upload."""
 
     id: str
@@ -30,11 +31,16 @@ class StoredSamples(BaseModel):
     files: list[SourceFile]
     param_names: list[str]
     parameters: list[Parameter]
-    n_samples: int = Field(description="The rows that were kept.")
-    n_chains: int = Field(description="0 if the rows are independent draws, such as nested samples.")
-    effective_samples: float = Field(description="Allowing for weights and autocorrelation, in the worst parameter.")
-    r_hat: float | None = Field(description="The largest split R-hat of any parameter, if there are several chains.")
-    notes: list[str] = Field(description="Everything that was dropped or assumed.")
+    n_samples: int
+    """The rows that were kept."""
+    n_chains: int
+    """0 if the rows are independent draws, such as nested samples."""
+    effective_samples: float
+    """Allowing for weights and autocorrelation, in the worst parameter."""
+    r_hat: float | None
+    """The largest split R-hat of any parameter, if there are several chains."""
+    notes: list[str]
+    """Everything that was dropped or assumed."""
 
 
 def samples_shelf(store: Path) -> Shelf[StoredSamples]:

@@ -13,12 +13,12 @@ from thalweg_inference.datasets.intake import SuiteOptions, store_suite
 from thalweg_inference.shelves import StoredDataset
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.files import temporary_folder
-from thalweg_service.forms import form_options
+from thalweg_service.forms import from_body, from_form, json_or_form
 from thalweg_service.http.context import Store
 from thalweg_service.http.guards import allow_body
 from thalweg_service.http.jobs import Id
 from thalweg_service.paging import Page, PageQuery
-from thalweg_service.schema import Strict, user_input
+from thalweg_service.schema import Strict
 from thalweg_service.uploads import Upload, is_multipart, receive_upload
 
 MAX_UPLOAD_BYTES = 2**38
@@ -38,26 +38,21 @@ class SuiteBody(SuiteOptions):
     parameters: list[Any]
 
 
-def _request_body() -> dict[str, Any]:
-    form = SuiteOptions.model_json_schema()
-    files = {name: {"type": "string", "format": "binary", "description": text} for name, text in FILE_FIELDS.items()}
+def _example() -> dict[str, Any]:
+    """Sixty noisy lines through the origin."""
     slopes = [step / 60 for step in range(60)]
-    example = {
+    return {
         "data": [[round(slope * x + 0.1 * math.sin(1e3 * slope * x), 3) for x in (1, 2, 3)] for slope in slopes],
         "parameters": [[round(slope, 3)] for slope in slopes],
         "param_names": ["slope"],
     }
-    content = {
-        "multipart/form-data": {
-            "schema": form | {"properties": files | form["properties"], "required": [*files]},
-            "encoding": {"priors": {"contentType": "application/json"}},
-        },
-        "application/json": {"schema": SuiteBody.model_json_schema(), "example": example},
-    }
-    return {"requestBody": {"required": True, "content": content}}
 
 
-@router.post("", summary="Upload a suite of simulations", status_code=201, openapi_extra=_request_body())
+_FILES = {name: {"type": "string", "format": "binary", "description": text} for name, text in FILE_FIELDS.items()}
+_UPLOAD_SPEC = json_or_form(SuiteBody, _example(), SuiteOptions, _FILES)
+
+
+@router.post("", summary="Upload a suite of simulations", status_code=201, openapi_extra=_UPLOAD_SPEC)
 async def upload_dataset(request: Request, no_query: Annotated[Strict, Query()], store: Store) -> StoredDataset:
     """The reply says what was understood and assumed. Train on it with POST /v1/estimators."""
     if not is_multipart(request):
@@ -84,22 +79,21 @@ def delete_dataset(id: Id, store: Store) -> None:
 
 
 def _from_json(store: Path, content: bytes) -> StoredDataset:
-    with user_input():
-        body = SuiteBody.model_validate_json(content)
+    body = from_body(SuiteBody, content)
     data, parameters = arrays.from_lists(body.data, "`data`"), arrays.from_lists(body.parameters, "`parameters`")
     return _store(store, Table(data), Table(parameters), body)
 
 
 def _from_files(store: Path, upload: Upload) -> StoredDataset:
-    options = form_options(SuiteOptions, upload.fields, json_fields=("priors",))
+    options = from_form(SuiteOptions, upload.fields)
     return _store(store, _only_file(upload, "data"), _only_file(upload, "parameters"), options)
 
 
 def _only_file(upload: Upload, field: str) -> Table:
-    names = upload.file_fields.get(field, [])
-    if len(names) != 1:
-        raise InvalidInputError(f"send one file in the field `{field}`; got {len(names)}")
-    return read_file(upload.files[names[0]], names[0])
+    if len(files := upload.files[field]) != 1:
+        raise InvalidInputError(f"send one file in the field `{field}`; got {len(files)}")
+    [(name, path)] = files.items()
+    return read_file(path, name)
 
 
 def _store(store: Path, data: Table, parameters: Table, options: SuiteOptions) -> StoredDataset:

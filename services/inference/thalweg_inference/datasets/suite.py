@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import Record
 
 DATA_FILE = "data.npy"
 TABLES_FILE = "tables.npz"
@@ -22,9 +22,7 @@ Part = Literal["training", "validation", "test"]
 PARTS: tuple[Part, ...] = ("training", "validation", "test")
 
 
-class SuiteDescription(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class SuiteDescription(Record):
     version: Literal[1] = 1
     param_names: tuple[str, ...]
     ranges: tuple[tuple[float, float], ...]
