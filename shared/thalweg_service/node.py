@@ -1,6 +1,5 @@
 """One process of a service: its API, a worker, or both."""
 
-import gc
 import logging
 import os
 import signal
@@ -12,11 +11,13 @@ from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 import uvicorn
+from fastapi import FastAPI
 
 from thalweg_service.files import remove_abandoned_folders
 from thalweg_service.http.app import create_app
 from thalweg_service.http.context import Backend
 from thalweg_service.http.waiting import Watcher
+from thalweg_service.imports import importing
 from thalweg_service.jobs import presence
 from thalweg_service.jobs.database import DatabaseAway, open_database
 from thalweg_service.jobs.dispatcher import Chore, Dispatcher
@@ -38,7 +39,9 @@ STOP_SECONDS = 1.0
 def run_node(package: str, settings: Settings, *, listener: socket.socket | None, work: bool) -> NoReturn:
     """Serve HTTP on `listener` and, with `work`, run jobs, until Ctrl-C or SIGTERM."""
     pool = ProcessPool(package) if work else None  # first, so that it warms up beside our own imports
-    service = load_service(package)
+    with importing():
+        service = load_service(package)
+        app = create_app(service) if listener else None
     configure_logging(service.name, settings.log_level)
     table = _open_table(service, settings)
     dispatcher = Dispatcher(table, settings.broker_url)
@@ -49,9 +52,10 @@ def run_node(package: str, settings: Settings, *, listener: socket.socket | None
     with ExitStack() as running:
         if pool:
             running.enter_context(_working(Worker(table, pool, settings, dispatcher.nudge), table))
-        if listener:
+        if app and listener:
+            service.limit_threads(1)  # requests run side by side, and beside jobs
             backend = Backend(ensure_token(settings), table, dispatcher, Watcher(table))
-            running.enter_context(_serving(service, backend, listener))
+            running.enter_context(_serving(app, backend, listener))
         while not stopping.is_set():
             time.sleep(0.1)
     # Threads that are stuck on a dead broker, or deep in a user's file, must not hold up the stop.
@@ -84,12 +88,9 @@ def _working(worker: Worker, table: JobTable) -> Iterator[None]:
 
 
 @contextmanager
-def _serving(service: Service, backend: Backend, listener: socket.socket) -> Iterator[None]:
-    app = create_app(service)
-    service.limit_threads(1)  # requests run side by side, and beside jobs
+def _serving(app: FastAPI, backend: Backend, listener: socket.socket) -> Iterator[None]:
     app.state.backend = backend
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=75))
-    gc.freeze()  # or each full collection walks all that was imported, and stalls requests for a tenth of a second
     listener.listen()
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()

@@ -2,10 +2,10 @@
 
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from thalweg_service.ids import ID_PATTERN
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 Item = TypeVar("Item")
 
@@ -20,6 +20,7 @@ class PageQuery(Strict):
         return ids[: self.limit], ids[self.limit - 1] if len(ids) > self.limit else None
 
 
-class Page(BaseModel, Generic[Item]):
+class Page(Record, Generic[Item]):
     items: list[Item]
-    next: str | None = Field(description="Pass this as `before` for the next page. Null on the last page.")
+    next: str | None
+    """Pass this as `before` for the next page. Null on the last page."""

@@ -2,10 +2,9 @@
 
 from http import HTTPStatus
 
-from pydantic import BaseModel, Field
-
 from thalweg_service import errors
 from thalweg_service.files import is_disk_full
+from thalweg_service.schema import Record
 
 STATUSES = {
     errors.InvalidInputError: 422,
@@ -18,11 +17,12 @@ STATUSES = {
 DISK_FULL = "The disk that holds the data folder is full, so nothing was stored. Free some space and try again."
 
 
-class ProblemDocument(BaseModel):
+class ProblemDocument(Record):
     type: str = "about:blank"
     title: str
     status: int
-    detail: str = Field(description="The cause, in words for the user.")
+    detail: str
+    """The cause, in words for the user."""
 
     @classmethod
     def of(cls, status: int, detail: str) -> "ProblemDocument":

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from thalweg_service.errors import ThalwegError, UnavailableError
 from thalweg_service.files import replacing
+from thalweg_service.imports import importing
 from thalweg_service.ports import reserve_port
 from thalweg_service.settings import ADDRESSES_FILE, Settings
 from thalweg_service.token import ensure_token
@@ -86,7 +87,8 @@ def _run(package: str, settings: Settings, listener: socket.socket) -> None:
     os.setsid()  # Ctrl-C goes to the supervisor alone, which passes it on
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
-    from thalweg_service.node import run_node  # the supervisor itself needs none of its imports
+    with importing():
+        from thalweg_service.node import run_node  # the supervisor itself needs none of its imports
 
     try:
         run_node(package, settings, listener=listener, work=True)

@@ -1,17 +1,18 @@
 """Whether the service is alive, and whether it can get work done."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
 
 from thalweg_service.http.context import Running
 from thalweg_service.jobs.presence import count_workers
+from thalweg_service.schema import Record
 
 router = APIRouter(prefix="/health", tags=["health"])
 
 
-class Health(BaseModel):
+class Health(Record):
     service: str
-    ready: bool = Field(description="The database and the broker answer, and there is a worker.")
+    ready: bool
+    """The database and the broker answer, and there is a worker."""
     database: bool
     broker: bool
     workers: int

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from thalweg_service.imports import importing
 from thalweg_service.jobs.messages import Advanced, Assignment, Crashed, Failed, Outcome, Split, Succeeded
 from thalweg_service.jobs.task import JobContext, PartsNeeded
 from thalweg_service.logs import configure_logging, logging_job
@@ -30,9 +31,10 @@ def main(package: str, worker: Connection) -> None:
         with sending:
             worker.send_bytes(event.model_dump_json().encode())
 
-    service = load_service(package)
-    configure_logging(service.name)
-    service.warm_up()
+    with importing():
+        service = load_service(package)
+        configure_logging(service.name)
+        service.warm_up()
     report(Advanced(fraction=0, message="started"))
     while True:
         assignment = Assignment.model_validate_json(assignments.get())

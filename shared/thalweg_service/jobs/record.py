@@ -4,9 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from thalweg_service.problem import ProblemDocument
+from thalweg_service.schema import Record
 
 Result = TypeVar("Result")
 
@@ -29,20 +30,22 @@ class State(StrEnum):
 UNFINISHED = (State.QUEUED, State.RUNNING, State.WAITING)
 
 
-class JobProgress(BaseModel):
+class JobProgress(Record):
     fraction: float = Field(ge=0, le=1)
     message: str
 
 
-class Job(BaseModel, Generic[Result]):
+class Job(Record, Generic[Result]):
     id: str
     kind: str
     state: ShownState
     progress: JobProgress
     result: Result | None
     error: ProblemDocument | None
-    crashes: int = Field(description="How often its process died. The third time fails the job.")
-    lost_workers: int = Field(description="How often its worker died. The tenth time fails the job.")
+    crashes: int
+    """How often its process died. The third time fails the job."""
+    lost_workers: int
+    """How often its worker died. The tenth time fails the job."""
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None

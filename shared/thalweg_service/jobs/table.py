@@ -19,6 +19,9 @@ from thalweg_service.paging import PageQuery
 
 Row = sql.Row[*tuple[Any, ...]]
 
+# A request may hold samples, and users who poll are not shown it.
+_SHOWN = sql.select(*(column for column in jobs.c if column is not jobs.c.request))
+
 
 @dataclass(frozen=True)
 class JobTable:
@@ -54,7 +57,7 @@ class JobTable:
         return earlier
 
     def find(self, ids: Collection[str]) -> dict[str, Row]:
-        return {row.id: row for row in self.read(sql.select(jobs).where(jobs.c.id.in_(list(filter(is_id, ids)))))}
+        return {row.id: row for row in self.read(_SHOWN.where(jobs.c.id.in_(list(filter(is_id, ids)))))}
 
     def get(self, id: str) -> Row:
         if row := self.find([id]).get(id):
@@ -68,11 +71,12 @@ class JobTable:
             raise NotFoundError(f"Job {id} is of kind {row.kind!r}, not {task.kind!r}.")
         if row.state != State.SUCCEEDED:
             raise ConflictError(f"Job {id} has no result: its state is {State(row.state).shown}.")
-        return task.request_type.model_validate_json(row.request), task.result_type.model_validate_json(row.result)
+        ((request,),) = self.read(sql.select(jobs.c.request).where(jobs.c.id == id))
+        return task.request_type.model_validate_json(request), task.result_type.model_validate_json(row.result)
 
     def page(self, query: PageQuery, states: Collection[State]) -> tuple[list[Row], str | None]:
         """Users' own jobs, without the parts that those started."""
-        newest = sql.select(jobs).where(jobs.c.parent_id.is_(None), jobs.c.state.in_(states))
+        newest = _SHOWN.where(jobs.c.parent_id.is_(None), jobs.c.state.in_(states))
         if query.before:
             newest = newest.where(jobs.c.id < query.before)
         rows = self.read(newest.order_by(jobs.c.id.desc()).limit(query.limit + 1))
