@@ -157,3 +157,13 @@ def test_every_float_survives_being_written_and_read(tmp_path_factory, values, s
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "BLOCK_CHARACTERS", block)
         np.testing.assert_array_equal(read_table(path).values, values)
+
+
+def test_odd_cells_in_a_wide_table_keep_their_places(read):
+    values = np.arange(5 * 70.0).reshape(5, 70) + 0.5
+    cells = np.char.replace(values.astype(str), ".", ",")
+    cells[3, 41], values[3, 41] = "NA", np.nan
+    np.testing.assert_array_equal(read(map(";".join, cells)).values, values)
+    cells[2, 69] = "1,5x"
+    with pytest.raises(InvalidInputError, match="line 3 has '1,5x'"):
+        read(map(";".join, cells))

@@ -1,5 +1,6 @@
 """Tables of numbers in text files, as programs and spreadsheets write them."""
 
-from thalweg_service.tables.reading import TextTable, read_table
+from thalweg_service.tables.reading import read_table
+from thalweg_service.tables.table import TextTable
 
 __all__ = ["TextTable", "read_table"]

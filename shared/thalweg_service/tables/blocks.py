@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.tables.layout import MISSING, WHITESPACE, Layout, comment_start
+from thalweg_service.tables.table import Floats
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
 NEWLINE, SPACE, QUOTE = b'\n "'
+# Odd cells slow down only the group of columns that they are in. Each group costs a few calls for each block.
+COLUMN_GROUPS = 16
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,10 @@ def _numbers(data: Bytes, edges: Indices, lines: Indices, layout: Layout) -> Flo
         rows = rows[::2].reshape(len(lines), layout.width)
     else:
         rows = np.empty((len(lines), layout.width))
-        for i in range(layout.width):
-            rows[:, i] = _column(cells.take(_as_arrow(np.arange(2 * i, len(cells), 2 * layout.width))), lines, layout)
+        places = 2 * np.arange(rows.size).reshape(rows.shape)
+        for columns in np.array_split(np.arange(layout.width), min(layout.width, COLUMN_GROUPS)):
+            group = cells.take(_as_arrow(places[:, columns].flatten()))
+            rows[:, columns] = _mended(group, lines.repeat(len(columns)), layout).reshape(len(lines), -1)
     if layout.text_columns:
         rows = np.where(wanted[:, :, 0], rows, np.nan)
     return rows
@@ -110,8 +114,8 @@ def _starts_badly(cells: pa.Array, layout: Layout) -> bool:
     return _converted(cells[: 2 * layout.width]) is None
 
 
-def _column(cells: pa.Array, lines: Indices, layout: Layout) -> Floats:
-    """A column of a block in which some number is padded, missing, or spelt in another way."""
+def _mended(cells: pa.Array, lines: Indices, layout: Layout) -> Floats:
+    """Cells among which some number is padded, missing, or spelt in another way. `lines` has each one's line."""
     plain = pc.utf8_trim(cells, ' \t"\xa0')
     if layout.decimal_comma:
         plain = pc.replace_substring(pc.replace_substring(plain, ".", "?"), ",", ".")

@@ -5,45 +5,23 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thalweg_service.errors import InvalidInputError, TooLargeError
 from thalweg_service.tables.layout import Layout, Line, find_layout, split
+from thalweg_service.tables.table import Floats, TextTable
 
 if TYPE_CHECKING:
     from thalweg_service.tables.blocks import Block
-
-Floats = NDArray[np.float64]
 
 BLOCK_CHARACTERS = 2**19
 MAX_LINE_CHARACTERS = 2**21
 MAX_COMMENTS = 100_000
 LINES_FOR_LAYOUT = 40
 THREADS = min(4, os.cpu_count() or 1)
-
-
-@dataclass(frozen=True, eq=False)
-class TextTable:
-    name: str
-    values: Floats
-    """A row a line. Missing cells and text columns are NaN."""
-    header: tuple[str, ...]
-    """Empty if there is none. Its length may be wrong: `names` checks it."""
-    text_columns: tuple[int, ...]
-    comments: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        width = self.values.shape[1]
-        if self.header and len(self.header) != width:
-            raise InvalidInputError(f"{self.name}: the header has {len(self.header)} names for {width} columns.")
-        return self.header
 
 
 def read_table(
@@ -98,7 +76,7 @@ def _count_lines(path: Path) -> int:
     count = 1
     with path.open("rb") as file:
         while chunk := file.read(BLOCK_CHARACTERS):
-            count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+            count += _count_newlines(chunk)
             if b"\r" in chunk:
                 count += chunk.count(b"\r") - chunk.count(b"\r\n")
     return count
@@ -136,16 +114,17 @@ def _blocks(file: TextIO, layout: Layout, notes: list[str]) -> Iterator[Line]:
     number, text = layout.first_row, file.read(BLOCK_CHARACTERS) + _read_line(file)
     while len(following := file.read(BLOCK_CHARACTERS)) == BLOCK_CHARACTERS:
         yield Line(number, text)
-        number, text = number + _count_newlines(text), following + _read_line(file)
+        number, text = number + _count_newlines(text.encode()), following + _read_line(file)
     text += following
     if _ends_cut_short(text, layout):
         text = text[: text.rstrip("\n").rfind("\n") + 1]
-        notes.append(f"Dropped line {number + _count_newlines(text)}, the last, which is cut short.")
+        notes.append(f"Dropped line {number + _count_newlines(text.encode())}, the last, which is cut short.")
     yield Line(number, text + "\n")
 
 
-def _count_newlines(text: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+def _count_newlines(text: bytes) -> int:
+    """Several times faster than bytes.count."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _ends_cut_short(text: str, layout: Layout) -> bool:

@@ -178,3 +178,10 @@ def test_stan_warm_up_goes_exactly_when_it_was_saved(write, values, misfit, flag
     ).samples.select()
     assert samples.names == ("b.1", "b.2", "weight")
     assert_array_equal(samples.values, values[dropped:])
+
+
+def test_a_restarted_montepython_chain_counts_once(write, tmp_path, values, counts, misfit):
+    write("2031-05-01_100__1.txt", counts[:100], misfit[:100], values[:100])
+    write("2031-05-02_300__1.txt", counts, misfit, values)
+    write("2031-05-01_100_.paramnames", "a\nb\nc\n")
+    assert_array_equal(read([tmp_path]).samples.values, values)

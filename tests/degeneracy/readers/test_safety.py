@@ -125,3 +125,10 @@ def test_files_cut_in_half_are_refused_by_name(tmp_path, values):
         with pytest.raises(InvalidInputError, match=f"{path.name} is broken") as refusal:
             read([path])
         assert str(tmp_path) not in str(refusal.value)
+
+
+def test_an_npz_header_that_promises_too_much_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("samples.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (10**17, 2)})
+    with pytest.raises(TooLargeError, match=r"a\.npz"):
+        read([tmp_path])

@@ -92,21 +92,31 @@ def test_a_table_with_weights_a_small_table_and_a_pickle_beside_it(tmp_path, val
     assert noted(samples, "settings holds pickled objects")
 
 
-def test_raw_nested_samples_of_lalinference_are_weighted(tmp_path):
+@pytest.mark.parametrize("run", ["lalinference_nest", "lalinference_nest_H1L1"])
+def test_raw_nested_samples_of_lalinference_are_weighted(tmp_path, run):
     points, log_likelihood, _ = nested_run(np.random.default_rng(0))
     with h5py.File(tmp_path / "a.hdf5", "w") as file:
-        group = file.create_group("lalinference/lalinference_nest")
+        group = file.create_group(f"lalinference/{run}")
         group["nested_samples"] = np.rec.fromarrays([*points.T, log_likelihood], names="chirpmass,q,logL")
         group.attrs["number_live_points"] = 150
     samples = read([tmp_path]).samples.select()
     assert_allclose(np.average(samples.values**2, axis=0, weights=samples.weights), [1, 1], atol=0.2)
 
 
+def test_the_hot_chains_of_lalinference_are_no_posterior(tmp_path, values):
+    with h5py.File(tmp_path / "a.hdf5.01", "w") as file:
+        file["lalinference/lalinference_mcmc/chain_01"] = np.rec.fromarrays(values.T, names="chirpmass,q,logl")
+    with pytest.raises(InvalidInputError, match="found no posterior"):
+        read([tmp_path])
+
+
+@pytest.mark.parametrize("in_attributes", [True, False])
 @pytest.mark.parametrize(("burnt_in", "kept"), [(True, 20), (False, 30)])
-def test_pycbc_says_where_its_burn_in_ends(tmp_path, values, burnt_in, kept):
+def test_pycbc_says_where_its_burn_in_ends(tmp_path, values, burnt_in, kept, in_attributes):
     with h5py.File(tmp_path / "a.hdf", "w") as file:
         file.update({f"samples/{name}": column.reshape(10, 30) for name, column in named(values).items()})
-        file.update({"sampler_info/is_burned_in": burnt_in, "sampler_info/burn_in_iteration": 40})
+        info = file.create_group("sampler_info")
+        (info.attrs if in_attributes else info).update({"is_burned_in": burnt_in, "burn_in_iteration": 40})
         file.attrs["thinned_by"] = 4
     assert read([tmp_path]).samples.chain_lengths == (kept,) * 10
 

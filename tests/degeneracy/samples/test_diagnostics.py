@@ -69,3 +69,22 @@ def test_nested_samples_are_known_by_their_weights():
     samples = from_arrays(points, "xy", np.exp(log_likelihood - np.arange(len(points)) / 150))
     assert (len(samples.values), samples.chain_lengths) == (len(points), ())
     assert noted(samples, "nested")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_draws_sorted_by_what_is_not_in_the_table_keep_their_worth(sign):
+    values = np.random.default_rng(8).exponential(size=(2000, 3))
+    samples = from_arrays(values[np.argsort(sign * values.sum(axis=1))], "abc")
+    assert effective_sizes(samples.values, samples.weights, samples.chain_lengths) == pytest.approx(2000)
+
+
+@pytest.mark.parametrize("name", ["chi2", "minuslogpost"])
+def test_draws_sorted_by_their_misfit_are_no_chain(name):
+    values = np.random.default_rng(9).normal(size=(1000, 3))
+    table = np.column_stack([values, (values**2).sum(axis=1)])
+    assert noted(from_arrays(table[table[:, 3].argsort()], [*"abc", name]), f"sorted by {name}")
+
+
+def test_a_chain_that_drifts_throughout_is_still_a_chain():
+    chain = autoregressive(np.random.default_rng(10), (2000, 3), 0.5) + np.linspace(0, 5, 2000)[:, None]
+    assert from_arrays(chain, "abc").chain_lengths != ()

@@ -45,8 +45,10 @@ def test_from_maps_and_a_table_to_the_degeneracy_service(inference, degeneracy):
         (as_npy(THETA), {"param_names": ["width", "idle"]}),
         ("\n".join(["#Name width idle", *(f"LH_{i} {row}" for i, row in enumerate(ROWS))]), {}),
         ("\ufeff" + "\r\n".join(["width idle", *ROWS, ""]).replace(" ", ";").replace(".", ","), {}),
+        ("\n".join([",width,idle", *(f"{i} {row}" for i, row in enumerate(ROWS))]).replace(" ", ","), {}),
+        (",\n".join(["width idle", *ROWS, ""]).replace(" ", ","), {}),
     ],
-    ids=["no header", "npy", "a column of labels", "from a spreadsheet"],
+    ids=["no header", "npy", "a column of labels", "from a spreadsheet", "from pandas", "closing commas"],
 )
 def test_tables_as_people_save_them_read_alike(inference, table, fields):
     dataset = upload(inference, table, **fields).json()

@@ -1,4 +1,4 @@
-"""Samples from the files that samplers write. Each format has one small reader."""
+"""Samples from the files that samplers write."""
 
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.reading import Reading, read

@@ -26,7 +26,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"
 
 def unpacked(files: Iterable[File], scratch: Path) -> list[File]:
     files = list(files)
-    return list(_Unpacker(scratch, unpacked_limit(sum(file.path.stat().st_size for file in files))).each(files, 0))
+    return list(_Unpacker(scratch, unpacked_limit(sum(file.size for file in files))).each(files, 0))
 
 
 def is_packed(file: File) -> bool:

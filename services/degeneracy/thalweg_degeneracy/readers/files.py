@@ -31,12 +31,20 @@ class File:
         """With its closing slash, or empty."""
         return self.name[: self.name.rfind("/") + 1]
 
+    @property
+    def depth(self) -> int:
+        return self.name.count("/")
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
     def head(self, size: int = 512) -> bytes:
         with self.path.open("rb") as file:
             return file.read(size)
 
     def check_size(self, limit: int) -> None:
-        if self.path.stat().st_size > limit:
+        if self.size > limit:
             raise TooLargeError(f"{self.name} is past the limit of {limit:,} bytes for a file of its kind.")
 
     def text(self) -> str:
@@ -52,8 +60,10 @@ def blaming(file: File) -> Iterator[None]:
         yield
     except ThalwegError as error:
         raise type(error)(str(error) if file.name in str(error) else f"{file.name}: {error}") from None
+    except MemoryError:
+        raise TooLargeError(f"{file.name} needs more memory than there is.") from None
     except Exception as error:
-        if isinstance(error, MemoryError) or is_disk_full(error):
+        if is_disk_full(error):
             raise
         cause = str(error).replace(str(file.path), file.name)[:300] or type(error).__name__
         raise InvalidInputError(f"{file.name} is broken, or is not what it seems: {cause}") from error

@@ -1,6 +1,6 @@
 """Opening an HDF5 file so that nothing outside it is read, and nothing in it swells past the limits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +53,8 @@ def is_dataset(item: Any) -> bool:
     return hasattr(item, "dtype") and getattr(item, "shape", None) is not None
 
 
-def datasets(group: "h5py.Group") -> dict[str, "h5py.Dataset"]:
-    return {name: item for name, item in group.items() if is_dataset(item)}
+def datasets(group: "h5py.Group", wanted: Callable[[str], bool] = lambda name: True) -> dict[str, "h5py.Dataset"]:
+    return {name: item for name in filter(wanted, group) if is_dataset(item := group.get(name))}
 
 
 def arrays(sets: dict[str, "h5py.Dataset"]) -> dict[str, np.ndarray]:
@@ -63,12 +63,9 @@ def arrays(sets: dict[str, "h5py.Dataset"]) -> dict[str, np.ndarray]:
 
 
 def floats(dataset: "h5py.Dataset", rows: int | None = None) -> Floats:
-    return np.asarray(first_rows(dataset, rows), dtype=float)
-
-
-def first_rows(dataset: "h5py.Dataset", rows: int | None = None) -> np.ndarray:
+    """The first `rows` of it, or all."""
     _check([dataset], 1 if rows is None else min(1, rows / max(1, len(dataset))))
-    return np.asarray(dataset[:rows])
+    return np.asarray(dataset[:rows], dtype=float)
 
 
 def _is_stored_elsewhere(item: Any) -> bool:

@@ -22,6 +22,10 @@ class ReadOptions(Overrides):
     run: Name | None = None
     """Which run, or which table of an HDF5 file, to read when there are several."""
 
+    @property
+    def asked_weights(self) -> str | None:
+        return self.weight_column or self.log_weight_column
+
     @model_validator(mode="after")
     def _one_weight(self) -> Self:
         if self.weight_column and self.log_weight_column:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from thalweg_degeneracy.readers import cobaya, getdist, montepython, nested, single
+from thalweg_degeneracy.readers import single
 from thalweg_degeneracy.readers.archives import unpacked
 from thalweg_degeneracy.readers.columns import with_roles
 from thalweg_degeneracy.readers.files import File, blaming, files_at, natural_order
+from thalweg_degeneracy.readers.formats import cobaya, getdist, montepython, nested
 from thalweg_degeneracy.readers.joining import joined
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, choose
@@ -44,7 +45,7 @@ def read(
         files = _by_name(unpacked(given, Path(folder)))
         run = _the_run(files, options)
         draws, rows = _read_run(run, options)
-        used = {file.name for file in (*run.chains, *run.side_files)}
+        used = {file.name for file in run.files}
         if unused := [name for name in files if name not in used]:
             draws = draws.noting(f"Did not use {listed(unused, most=12)}.")
         samples = prepare(draws, options)
@@ -61,33 +62,38 @@ def _by_name(files: Sequence[File]) -> Files:
 
 
 def _the_run(files: Files, options: ReadOptions) -> Run:
-    runs: list[Run] = []
-    left = {name: file for name, file in files.items() if file.path.stat().st_size}
-    for find in FINDERS:
-        runs += [run for run in find(left) if not single.describes_itself(run.chains[0])]
-        taken = {file.name for run in runs for file in (*run.chains, *run.side_files)}
-        left = {name: file for name, file in left.items() if name not in taken}
-    # Samplers keep raw output and clusters in folders below the run itself.
-    depth = min((run.chains[0].name.count("/") for run in runs), default=None)
-    above = {name: file for name, file in left.items() if depth is None or name.count("/") < depth}
-    runs += single.find(left if options.run else above, options, only_known_formats=bool(runs))
-    if not runs:
+    if not (runs := _runs(files, options)):
         raise InvalidInputError(f"Found no samples in: {listed(list(files)) or 'no files'}.")
-    if not options.run:
-        top = min(run.chains[0].name.count("/") for run in runs)
-        runs = [run for run in runs if run.chains[0].name.count("/") == top]
+    if not options.run:  # Samplers keep raw output and clusters in folders below the run itself.
+        top = min(run.depth for run in runs)
+        runs = [run for run in runs if run.depth == top]
     if len(runs) == 1 and single.may_hold_several_tables(runs[0].chains[0]):  # The user may mean one of those.
         return runs[0]
     chosen = choose([run.name for run in runs], options.run, "runs")
     return next(run for run in runs if run.name == chosen)
 
 
+def _runs(files: Files, options: ReadOptions) -> list[Run]:
+    runs: list[Run] = []
+    left = {name: file for name, file in files.items() if file.size}
+    for find in FINDERS:
+        runs += [run for run in find(left) if not single.describes_itself(run.chains[0])]
+        taken = {file.name for run in runs for file in run.files}
+        left = {name: file for name, file in left.items() if name not in taken}
+    if runs and not options.run:  # What lies beside or below a sampler's run is its other output.
+        top = min(run.depth for run in runs)
+        left = {name: file for name, file in left.items() if file.depth < top}
+    return runs + single.find(left, options, only_known_formats=bool(runs))
+
+
 def _read_run(run: Run, options: ReadOptions) -> tuple[Draws, dict[str, int]]:
     parts: dict[str, Draws] = {}
+    rows = 0
     for file in run.chains:
         with blaming(file):
             parts[file.name] = part = with_roles(run.read(file, options), options)
-        check_size(sum(len(each.values) for each in parts.values()), part.values.shape[1])
+        rows += len(part.values)
+        check_size(rows, part.values.shape[1])
     return joined(parts), {name: len(part.values) for name, part in parts.items()}
 
 
@@ -96,10 +102,8 @@ def _check_one_run(samples: Samples, rows: Mapping[str, int]) -> None:
     if len({re.sub(r"(?<=[._-])\d+(?=\.)|(?<=chain)\d+|^\d+", "", name) for name in rows}) == 1:
         return
     chosen = samples.select()
-    if (
-        not chosen.chain_lengths
-        or r_hat(chosen.values, chosen.weights, chosen.chain_lengths).max() > MOST_R_HAT_OF_ONE_RUN
-    ):
+    lengths = chosen.chain_lengths
+    if not lengths or r_hat(chosen.values, chosen.weights, lengths).max() > MOST_R_HAT_OF_ONE_RUN:
         raise InvalidInputError(
             f"{listed(list(rows))} seem to be different runs. "
             "Set run to one of them, or number them (run_1, run_2, ...) if they are parts of one."

@@ -21,6 +21,14 @@ class Run:
     side_files: Sequence[File]
     read: Callable[[File, ReadOptions], Draws]
 
+    @property
+    def files(self) -> list[File]:
+        return [*self.chains, *self.side_files]
+
+    @property
+    def depth(self) -> int:
+        return self.chains[0].depth
+
 
 def grouped(files: Files, pattern: str) -> dict[str, list[File]]:
     """The files whose names match, by what the pattern's first group matches."""

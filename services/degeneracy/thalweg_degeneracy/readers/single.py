@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 
-from thalweg_degeneracy.readers import cmdstan, cosmosis, hdf5, hdf5_formats, json_formats, numpy_files, text
+from thalweg_degeneracy.readers import hdf5
 from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.formats import cmdstan, cosmosis, hdf5_files, json_files, numpy_files, text
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run
 from thalweg_degeneracy.samples import Draws
 from thalweg_service.errors import InvalidInputError
 
+_PREFERENCE = (("CosmoSIS", "CmdStan", "bilby", "HDF5"), ("text", "Parquet", "npy", "npz"), ("JSON",), ("other",))
 _MAGIC = {b"PAR1": "Parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "npz"}
 _REFUSED = {
     (".pkl", ".pickle", ".p", ".dill", ".pt"): "pickles can run code, so they are never opened. Save an .npz file",
@@ -28,13 +30,12 @@ def find(files: Files, options: ReadOptions, only_known_formats: bool) -> list[R
     kinds = defaultdict(list)
     for file in [file for file in files.values() if options.run and options.run in file.name] or files.values():
         kinds[_kind(file)].append(file)
-    known = {kind: kinds[kind] for kind in ("CosmoSIS", "CmdStan", "bilby", "HDF5") if kind in kinds}
-    if not known and not only_known_formats:
-        known = {kind: group for kind, group in kinds.items() if kind != "other"} or kinds
-        known = {kind: group for kind, group in known.items() if kind != "JSON"} or known
-    if set(known) == {"other"} and len(files) > 1:
+    if set(kinds) == {"other"} and len(files) > 1:
         return []
-    return [Run(group[0].name, group, [], _read) for group in known.values()]
+    for tier in _PREFERENCE[:1] if only_known_formats else _PREFERENCE:
+        if groups := [group for kind, group in kinds.items() if kind in tier]:
+            return [Run(group[0].name, group, [], _read) for group in groups]
+    return []
 
 
 def describes_itself(file: File) -> bool:
@@ -71,9 +72,9 @@ def _read(file: File, options: ReadOptions) -> Draws:
         raise InvalidInputError("netCDF 3 is not read. Save it as netCDF 4, as ArviZ does.")
     match _kind(file):
         case "HDF5":
-            return hdf5_formats.read(file, options)
+            return hdf5_files.read(file, options)
         case "Parquet":
-            from thalweg_degeneracy.readers import parquet  # Arrow is slow to import.
+            from thalweg_degeneracy.readers.formats import parquet  # Arrow is slow to import.
 
             return parquet.read(file)
         case "npy":
@@ -81,7 +82,7 @@ def _read(file: File, options: ReadOptions) -> Draws:
         case "npz":
             return numpy_files.read_npz(file, options)
         case "JSON" | "bilby":
-            return json_formats.read(file, options)
+            return json_files.read(file, options)
     table = text.load(file)
     if cosmosis.recognises(table):
         return cosmosis.read(table)

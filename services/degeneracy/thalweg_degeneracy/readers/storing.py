@@ -27,7 +27,7 @@ async def store_files(
     files = [File(name, path) for name, path in paths.items()]
     if not (risky := await to_thread.run_sync(_may_hold_hdf5, files)):
         return await to_thread.run_sync(_store, store, paths, options, scratch, limiter=limiter)
-    seconds = LEAST_SECONDS + SECONDS_A_BYTE * sum(path.stat().st_size for path in paths.values())
+    seconds = LEAST_SECONDS + SECONDS_A_BYTE * sum(file.size for file in files)
     try:
         return await to_process.run_sync(_store_within, seconds, store, paths, options, scratch, limiter=limiter)
     except BrokenWorkerProcess:

@@ -7,17 +7,20 @@ from dataclasses import replace
 
 from thalweg_degeneracy.readers.files import natural_order
 from thalweg_degeneracy.readers.joining import joined
+from thalweg_degeneracy.readers.named_arrays import MATRIX_KEYS
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import choose
-from thalweg_degeneracy.readers.variables import MATRIX_KEYS
 from thalweg_degeneracy.samples import Draws, Order
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES, check_size
 from thalweg_degeneracy.samples.record import listed
 from thalweg_service.errors import InvalidInputError
 
 _NO_POSTERIOR = re.compile(
-    r"(^|/)priors?(/|$) | (^|/|_)prior(_samples)?$ | injection | warm_?up | (?<!lalinference_nest/)nested_samples"
-    r"| summary$ | predictive | sample_stats | log_likelihood | (observed|constant)_data",
+    r"""
+    (^|/)priors?(/|$) | (^|/|_)prior(_samples)?$ | injection | warm_?up | summary$ | predictive | sample_stats
+    | log_likelihood | (observed|constant)_data | ^(?!lalinference/lalinference_nest).*nested_samples
+    | lalinference_mcmc[^/]*/(chain_\d+|.*-checkpoint/)  # These chains are hotter than the posterior.
+    """,
     re.VERBOSE,
 )
 _CHAIN_NUMBER = re.compile(r"(?<![^/])(chain|walker)?[ _:-]?\d+(?![^/])", re.IGNORECASE)

@@ -21,9 +21,7 @@ def validated(draws: Draws) -> Draws:
     """The same draws, with weights, and with their bookkeeping columns marked."""
     _check_shape(draws)
     _check_names(draws.names)
-    marks = bookkeeping_columns(draws)
-    parameters = tuple(replace(each, bookkeeping=mark) for each, mark in zip(draws.parameters, marks, strict=True))
-    return replace(draws, parameters=parameters, weights=_in_range(draws.row_weights))
+    return replace(draws.with_bookkeeping(bookkeeping_columns(draws)), weights=_in_range(draws.row_weights))
 
 
 def clean(draws: Draws, wanted: Mask) -> Samples:
@@ -31,9 +29,9 @@ def clean(draws: Draws, wanted: Mask) -> Samples:
     weights, notes = draws.row_weights, list(draws.notes)
     if weightless := np.count_nonzero(wanted & (weights == 0)):
         notes.append(f"Dropped {weightless:,} rows of zero weight.")
-    columns, rows = _without_gaps(draws.values, weights, draws.parameters, wanted & (weights > 0), notes)
+    columns, rows = _without_gaps(draws, wanted & (weights > 0), notes)
     _check_weight_is_spread(weights, rows)
-    values, parameters = _varying_columns(draws.values, draws.parameters, columns, rows, notes)
+    values, parameters = _varying_columns(draws, columns, rows, notes)
     if bookkeeping := [parameter.name for parameter in parameters if parameter.bookkeeping]:
         notes.append(f"Sampler bookkeeping, analysed only if asked for: {listed(bookkeeping)}.")
     if len(parameters) - len(bookkeeping) < 2:
@@ -79,14 +77,13 @@ def _in_range(weights: Floats) -> Floats:
     return weights if 1e-30 < largest < 1e30 else weights / largest
 
 
-def _without_gaps(
-    values: Floats, weights: Floats, parameters: Sequence[Parameter], rows: Mask, notes: list[str]
-) -> tuple[list[int], Mask]:
+def _without_gaps(draws: Draws, rows: Mask, notes: list[str]) -> tuple[list[int], Mask]:
     """The columns and rows that are left once NaN and infinite cells are gone. Bookkeeping never costs a row."""
     columns, dropped, complete = [], [], rows.copy()
+    weights = draws.row_weights
     tolerated = MOST_MISSING_WEIGHT * weights.sum(where=rows)
-    for i, parameter in enumerate(parameters):
-        gaps = rows & ~np.isfinite(values[:, i])
+    for i, parameter in enumerate(draws.parameters):
+        gaps = rows & ~np.isfinite(draws.values[:, i])
         if not gaps.any():
             columns.append(i)
         elif parameter.bookkeeping or (np.count_nonzero(gaps) > A_FEW_CELLS and weights.sum(where=gaps) > tolerated):
@@ -113,9 +110,7 @@ def _check_weight_is_spread(weights: Floats, rows: Mask) -> None:
         )
 
 
-def _varying_columns(
-    values: Floats, parameters: Sequence[Parameter], columns: Sequence[int], rows: Mask, notes: list[str]
-) -> tuple[Floats, list[Parameter]]:
+def _varying_columns(draws: Draws, columns: list[int], rows: Mask, notes: list[str]) -> tuple[Floats, list[Parameter]]:
     """One copy of the kept rows, stored a column at a time, without the columns that are constant to rounding."""
     kept = np.empty((len(columns), np.count_nonzero(rows)))
     selection = slice(None) if rows.all() else rows
@@ -123,12 +118,12 @@ def _varying_columns(
     constant = []
     for i in columns:
         column = kept[len(varying)]
-        column[:] = values[:, i][selection]
+        column[:] = draws.values[:, i][selection]
         low, high = column.min(), column.max()
         if high / 2 - low / 2 > 4 * np.spacing(max(-low, high)):
-            varying.append(parameters[i])
+            varying.append(draws.parameters[i])
         else:
-            constant.append(parameters[i].name)
+            constant.append(draws.names[i])
     if constant:
         notes.append(f"Set aside as constant: {listed(constant)}.")
     return kept[: len(varying)].T, varying

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from thalweg_degeneracy.samples.record import Floats, Samples
+from thalweg_degeneracy.samples.resemblance import could_be_a_parameter
 
 TableFormat = Literal["csv", "parquet"]
 MEDIA_TYPES: dict[TableFormat, str] = {"csv": "text/csv; charset=utf-8", "parquet": "application/vnd.apache.parquet"}
@@ -17,7 +18,7 @@ VALUES_A_PIECE = 2**20
 def table_columns(samples: Samples, extra: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
     """The weights, the chain numbers if there are several, the parameters and then `extra`, under distinct names."""
     own = dict(zip(samples.names, samples.values.T, strict=True))
-    leading = {"weight": samples.weights}
+    leading = {"sample_weight" if could_be_a_parameter(samples.weights) else "weight": samples.weights}
     if len(samples.chain_lengths) > 1:
         leading["chain"] = np.repeat(np.arange(1.0, len(samples.chain_lengths) + 1), samples.chain_lengths)
     columns = {_unused(name, own): column for name, column in leading.items()} | own

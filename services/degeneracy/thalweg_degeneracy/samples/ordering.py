@@ -1,16 +1,22 @@
 """What the order of the rows means, where the file does not say."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from thalweg_degeneracy.samples.bookkeeping import is_whole, names_a_density
+from thalweg_degeneracy.samples.bookkeeping import MISFIT, names_a_density
 from thalweg_degeneracy.samples.diagnostics import lagged_products
 from thalweg_degeneracy.samples.record import Draws, Floats, Order
+from thalweg_degeneracy.samples.resemblance import is_whole, rises_and_falls
 
 ROWS_TO_STUDY = 2**15
 COLUMNS_TO_STUDY = 8
 FEWEST_ROWS = 50
+TREND_BLOCKS = 10
+MEMORY_ROWS = 8
+_CHI_SQUARED = re.compile(r"chi_?(2|sq\w*)", re.IGNORECASE)
 
 
 def with_order_found(draws: Draws) -> Draws:
@@ -18,16 +24,19 @@ def with_order_found(draws: Draws) -> Draws:
     first = draws.chains[0]
     if first.stop < FEWEST_ROWS:
         return draws
-    if _rise_and_fall_smoothly(draws.row_weights[first]):
+    weights = draws.row_weights[first]
+    if rises_and_falls(np.log(weights[weights > 0])):
         note = "The weights are those of nested sampling, so the rows count as independent and have no burn-in."
         return replace(draws, order=Order.INDEPENDENT).noting(note)
-    for parameter, column in zip(draws.parameters, draws.values[first].T, strict=True):
-        name = parameter.name
-        if (not parameter.bookkeeping or names_a_density(name)) and _is_sorted(column):
+    for name, column in _sort_keys(draws):
+        if _is_sorted(column[first]):
             return replace(draws, order=Order.INDEPENDENT).noting(f"The rows are sorted by {name}: not a chain.")
     if len(draws.chains) == 1 and (walkers := _count_walkers(draws)) > 1:
         note = f"The rows repeat a pattern every {walkers}, so they were read as that many walkers taken in turn."
         return by_chain(draws, np.arange(len(draws.values)) % walkers).noting(note)
+    if _drifts_without_memory(draws):
+        note = "The rows drift as if sorted, and neighbours are no more alike than that makes them: not a chain."
+        return replace(draws, order=Order.INDEPENDENT).noting(note)
     return draws
 
 
@@ -38,11 +47,15 @@ def by_chain(draws: Draws, chain_of_row: np.ndarray) -> Draws:
     return replace(draws.of_rows(rows), chain_lengths=lengths, order=Order.MARKOV)
 
 
-def _rise_and_fall_smoothly(weights: Floats) -> bool:
-    logs = np.log(weights[weights > 0])
-    if len(logs) < FEWEST_ROWS or np.ptp(logs) < 7:
-        return False
-    return bool(np.median(np.abs(np.diff(logs))) < 0.03 * logs.std() and np.median(logs[:10]) < logs.max() - 7)
+def _sort_keys(draws: Draws) -> Iterator[tuple[str, Floats]]:
+    """Other bookkeeping, such as a clock, may well be in order in a chain."""
+    for parameter, column in zip(draws.parameters, draws.values.T, strict=True):
+        name = parameter.name
+        if not parameter.bookkeeping or names_a_density(name) or MISFIT.fullmatch(name) or _CHI_SQUARED.fullmatch(name):
+            yield name, column
+    yield "their weights", draws.row_weights
+    if draws.log_posterior is not None:
+        yield "their likelihood", draws.log_posterior
 
 
 def _is_sorted(column: Floats) -> bool:
@@ -53,9 +66,32 @@ def _is_sorted(column: Floats) -> bool:
     return bool(np.mean(column[1:] != column[:-1]) > 0.1 and not is_whole(column))
 
 
+def _drifts_without_memory(draws: Draws) -> bool:
+    """Rows sorted by something that is not in the table move one way throughout, while each scatters afresh."""
+    columns = [draws.values[draws.chains[0], i] for i in _analysed(draws)]
+    with np.errstate(all="ignore"):
+        return any(map(_trends, columns)) and not any(map(_remembers, columns))
+
+
+def _trends(column: Floats) -> bool:
+    blocks = column[: len(column) // TREND_BLOCKS * TREND_BLOCKS].reshape(TREND_BLOCKS, -1)
+    steps = np.diff(blocks.mean(axis=1))
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _remembers(column: Floats) -> bool:
+    """In a chain, a row is nearer to the next than to one a little further on."""
+    near, far = (np.nansum(np.abs(column[lag:] - column[:-lag])) for lag in (1, MEMORY_ROWS))
+    return bool(near < (0.95 - 3 / np.sqrt(len(column))) * far)
+
+
+def _analysed(draws: Draws) -> list[int]:
+    return [i for i, parameter in enumerate(draws.parameters) if not parameter.bookkeeping]
+
+
 def _count_walkers(draws: Draws) -> int:
     """In a flattened ensemble, the step from one row to the next comes back a sweep later. In a chain it never does."""
-    columns = [i for i, parameter in enumerate(draws.parameters) if not parameter.bookkeeping][:COLUMNS_TO_STUDY]
+    columns = _analysed(draws)[:COLUMNS_TO_STUDY]
     with np.errstate(all="ignore"):
         steps = np.sign(np.diff(draws.values[-ROWS_TO_STUDY:, columns].T))
     steps = steps[np.isfinite(steps).all(axis=1) & steps.any(axis=1)]

@@ -1,9 +1,11 @@
 """Draws as a sampler wrote them, and samples as they are analysed."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum, auto
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,7 +62,7 @@ class Draws:
     burn_in_removed: bool = False
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in self.parameters)
 
@@ -71,6 +73,16 @@ class Draws:
     @property
     def chains(self) -> list[slice]:
         return chain_slices(self.chain_lengths or (len(self.values),))
+
+    def columns_named(self, pattern: re.Pattern[str]) -> list[int]:
+        return [i for i, name in enumerate(self.names) if pattern.fullmatch(name)]
+
+    def columns_in_lower_case(self) -> dict[str, Floats]:
+        return dict(zip(map(str.lower, self.names), self.values.T, strict=True))
+
+    def with_bookkeeping(self, columns: Collection[int]) -> Self:
+        marked = (replace(p, bookkeeping=True) if i in columns else p for i, p in enumerate(self.parameters))
+        return replace(self, parameters=tuple(marked))
 
     def of_rows(self, rows: slice | NDArray[np.intp]) -> Self:
         """Those rows, as one chain."""
@@ -99,7 +111,7 @@ class Samples:
     """Empty where the rows are independent draws, such as nested samples."""
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in self.parameters)
 
@@ -107,7 +119,8 @@ class Samples:
         """The named columns, or else all but the sampler's bookkeeping."""
         if names is None:
             names = [parameter.name for parameter in self.parameters if not parameter.bookkeeping]
-        columns = [column_index(self.names, name) for name in names]
+        places = {name: i for i, name in enumerate(self.names)}
+        columns = [places[name] if name in places else column_index(self.names, name) for name in names]
         return replace(self, values=self.values[:, columns], parameters=tuple(self.parameters[i] for i in columns))
 
 

@@ -28,11 +28,11 @@ def read_file(path: Path, name: str) -> Table:
         return Table(arrays.from_npy(np.memmap(path, np.uint8, "r"), name))
     if start.startswith(_ZIP):
         raise InvalidInputError(f"{name} is an archive. Send each array as its own .npy file, or as a text table")
-    table = read_table(path, name, _check_size)
-    numeric = [column for column in range(table.values.shape[1]) if column not in table.text_columns]
-    set_aside = [f"{name}: column {column + 1} holds text, and was set aside." for column in table.text_columns]
-    names = tuple(table.names[column] for column in numeric) if table.header else ()
-    return Table(table.values[:, numeric], names, (*table.notes, *set_aside))
+    table = read_table(path, name, _check_size).numbers_only()
+    if table.names[:1] in (("",), ("Unnamed: 0",)):  # pandas and R write the numbers of the rows under no name.
+        note = f"{name}: the first column has no name, and was set aside."
+        return Table(table.values[:, 1:], table.names[1:], (*table.notes, note))
+    return Table(table.values, table.names, table.notes)
 
 
 def _check_size(rows: int, columns: int) -> None:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from thalweg_degeneracy.readers import text
+from thalweg_degeneracy.readers.formats import text
 from thalweg_degeneracy.readers.settings import bounded
 from thalweg_degeneracy.readers.weights import from_logs
 from thalweg_degeneracy.samples import Draws, Order, Parameter
@@ -86,7 +86,7 @@ def _last_dump(draws: Draws, count: str) -> Draws:
 
 def _weighted_by_density(draws: Draws, from_prior: bool) -> Draws:
     """Older versions write like where newer ones write prior and post."""
-    columns = dict(zip(draws.names, draws.values.T, strict=True))
+    columns = draws.columns_in_lower_case()
     logs = columns["post"] if "post" in columns else columns["like"]
     with np.errstate(invalid="ignore"):
         weights = _from_logs_or_failures(logs - columns.get("prior", 0) if from_prior else logs)
@@ -96,7 +96,7 @@ def _weighted_by_density(draws: Draws, from_prior: bool) -> Draws:
 
 def _with_old_weights(draws: Draws) -> Draws:
     """Importance weights multiply the chain's own. If those were logarithms, two columns are named log_weight."""
-    places = [i for i, name in enumerate(draws.names) if re.fullmatch(r"(old_)?(log_)?weight", name)]
+    places = draws.columns_named(re.compile(r"(old_)?(log_)?weight"))
     total = np.zeros(len(draws.values))
     with np.errstate(divide="ignore", invalid="ignore"):
         for i in places:

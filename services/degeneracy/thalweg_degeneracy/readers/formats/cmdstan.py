@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg_degeneracy.readers import text
+from thalweg_degeneracy.readers.formats import text
 from thalweg_degeneracy.samples import Draws, Order
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.tables import TextTable

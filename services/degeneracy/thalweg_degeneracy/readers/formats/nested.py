@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from thalweg_degeneracy.readers import hdf5, text
+from thalweg_degeneracy.readers import hdf5
 from thalweg_degeneracy.readers.files import File, blaming
-from thalweg_degeneracy.readers.getdist import chain_draws, checked_names, numbers_of, parameters_of
+from thalweg_degeneracy.readers.formats import text
+from thalweg_degeneracy.readers.formats.getdist import chain_draws, checked_names, numbers_of, parameters_of
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.weights import from_contours, from_live_count

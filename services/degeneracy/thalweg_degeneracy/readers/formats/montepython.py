@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File
-from thalweg_degeneracy.readers.getdist import chain_draws, parameters_of
+from thalweg_degeneracy.readers.formats import text
+from thalweg_degeneracy.readers.formats.getdist import chain_draws, parameters_of
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.settings import bounded, finite_number
@@ -24,8 +24,19 @@ def find(files: Files) -> list[Run]:
     name_files = grouped(files, r"(.*/|)[^/]*_\.paramnames")
     for folder, chains in grouped(files, r"(.*/|)[^/]*__(?:\d+|accepted)\.txt").items():
         if side_files := present(files, f"{folder}log.param") + name_files.get(folder, []):
-            runs.append(Run(folder or "MontePython", chains, side_files, partial(_read, files, side_files)))
+            read = partial(_read, files, side_files)
+            runs.append(Run(folder or "MontePython", _without_restarted(chains), side_files, read))
     return runs
+
+
+def _without_restarted(chains: list[File]) -> list[File]:
+    """A restart begins its new file with a copy of the old one, whose rows must not count twice."""
+    longest = {file.head(): file for file in sorted(chains, key=lambda file: file.size)}
+    return [file for file in chains if not _continues(longest[file.head()], file)]
+
+
+def _continues(new: File, old: File) -> bool:
+    return new.size > old.size and new.head(old.size) == old.head(old.size)
 
 
 def _read(files: Files, side_files: list[File], file: File, options: ReadOptions) -> Draws:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.formats import text
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.settings import bounded, finite_number
@@ -40,7 +40,7 @@ def parameters_of(files: Files, root: str) -> tuple[Parameter, ...]:
         latex = "".join(label).partition("#")[0].strip().replace("!", "\\")
         parameter = replace(Parameter.named(name), label=latex or None)
         if len(fields := ranges.get(parameter.name, [])) > 1:
-            periodic = fields[2:3] != [] and fields[2].upper() in ("T", "TRUE", "PERIODIC")
+            periodic = len(fields) > 2 and fields[2].upper() in ("T", "TRUE", "PERIODIC")
             parameter = bounded(parameter, fields[0], fields[1], periodic)
         parameters.append(parameter)
     return tuple(parameters)

@@ -6,16 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import yaml
 
-from thalweg_degeneracy.readers import text
 from thalweg_degeneracy.readers.files import File, blaming
-from thalweg_degeneracy.readers.getdist import at_unit_temperature
+from thalweg_degeneracy.readers.formats import text
+from thalweg_degeneracy.readers.formats.getdist import at_unit_temperature
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.settings import bounded, finite_number, section
 from thalweg_degeneracy.samples import Draws, Order, Parameter
-from thalweg_degeneracy.samples.bookkeeping import is_whole
+from thalweg_degeneracy.samples.resemblance import is_whole
 
 _HEADER = re.compile(rb"(\xef\xbb\xbf)?#\s*weight\s+minuslogpost\s")
 
@@ -33,9 +32,11 @@ def find(files: Files) -> list[Run]:
 
 
 def _settings(file: File) -> dict[str, Any]:
+    import yaml  # It is slow to import, and only Cobaya needs it.
+
     # The base loader builds only strings, lists and dictionaries, whatever the tags ask for.
     with blaming(file):
-        return section({"": yaml.load(file.text(), yaml.BaseLoader)}, "")
+        return section(yaml.load(file.text(), yaml.BaseLoader))
 
 
 def _read(settings: dict[str, Any], file: File, options: ReadOptions) -> Draws:

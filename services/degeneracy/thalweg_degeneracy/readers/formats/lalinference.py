@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg_degeneracy.readers.variables import names_weights
+from thalweg_degeneracy.readers.weight_columns import names_weights
 from thalweg_degeneracy.readers.weights import from_live_count
 from thalweg_degeneracy.samples import Draws, Order
 
@@ -22,7 +22,7 @@ def recognises(draws: Draws) -> bool:
 
 def described(draws: Draws, live_points: int | None = None) -> Draws:
     """The rows count equally, unless they are the raw output of a nested run with `live_points`."""
-    columns = {name.lower(): column for name, column in zip(draws.names, draws.values.T, strict=True)}
+    columns = draws.columns_in_lower_case()
     parameters = tuple(replace(p, bookkeeping=p.name.lower() in _BOOKKEEPING) for p in draws.parameters)
     draws = replace(draws, format="LALInference", parameters=parameters, weights=np.ones(len(draws.values)))
     if live_points:

@@ -1,19 +1,22 @@
 """JSON: bilby results, and tables anywhere in a document, as lists by name, records or matrices."""
 
-import json
+import codecs
 from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
-from thalweg_degeneracy.readers import bilby
 from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.formats import bilby
+from thalweg_degeneracy.readers.matrices import from_matrix
+from thalweg_degeneracy.readers.named_arrays import from_named_arrays, is_companion
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.settings import finite_number, section
 from thalweg_degeneracy.readers.trees import Shapes, read_posterior
-from thalweg_degeneracy.readers.variables import from_array, from_named_arrays, from_variables, is_companion
+from thalweg_degeneracy.readers.variables import from_variables
 from thalweg_degeneracy.samples import Draws
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
 from thalweg_service.errors import InvalidInputError
@@ -29,15 +32,15 @@ class _Records(Group):
 
 def read(file: File, options: ReadOptions) -> Draws:
     file.check_size(MAX_JSON_BYTES)
-    # Python's own parser takes the NaN and Infinity that Python's own writer, and so bilby, puts in JSON.
-    document = json.loads(file.path.read_bytes())
+    # Python, and so bilby, writes NaN and Infinity in JSON.
+    document = from_json(file.path.read_bytes().removeprefix(codecs.BOM_UTF8), allow_inf_nan=True)
     if content := section(document, "posterior", "content"):
         sampled = document.get("search_parameter_keys") or []
         return bilby.draws(_arrays(content), section(document, "priors"), sampled, str(document.get("sampler")))
     if isinstance(document, dict) and len(document) >= MIN_EFFECTIVE_SAMPLES:  # Fewer numbered keys are columns.
         document = _unkeyed(document)
     if isinstance(document, list) and not isinstance(_first_item(document)[0], dict):
-        return from_array(_array("the array", document), "JSON", options)
+        return from_matrix(_array("the array", document), "JSON", options)
     groups = dict(_groups(document, PurePosixPath("/")))
     shapes = {path: _shapes(group) for path, group in groups.items()}
     return read_posterior(shapes, partial(_table, groups, options), options)

@@ -18,24 +18,25 @@ def read(file: File) -> Draws:
         groups = [source.metadata.row_group(i) for i in range(source.num_row_groups)]
         check_size(source.metadata.num_rows, source.metadata.num_columns)
         cells = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
-        check_unpacked(
-            max(8 * cells, sum(group.total_byte_size for group in groups)), unpacked_limit(file.path.stat().st_size)
-        )
+        check_unpacked(max(8 * cells, sum(group.total_byte_size for group in groups)), unpacked_limit(file.size))
         names = source.schema_arrow.names
         if len(set(names)) < len(names):
             raise InvalidInputError("two columns have the same name.")
-        arrays = {name: _as_numpy(source.read([name]).column(name)) for name in names}
+        arrays = {name: _as_numpy(source.read([name]).column(name).combine_chunks()) for name in names}
     return from_variables(arrays, "Parquet")
 
 
-def _as_numpy(column: pa.ChunkedArray) -> np.ndarray:
+def _as_numpy(column: pa.Array) -> np.ndarray:
     """Nulls become NaN, lists of one length become an axis, and anything else an array that is set aside."""
     kind = column.type
-    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind) or pa.types.is_large_list(kind):
-        lists = column.combine_chunks()
-        if not lists.null_count and len(pc.list_value_length(lists).unique()) == 1:
-            items = _as_numpy(pa.chunked_array([lists.flatten()]))
-            return items.reshape(len(lists), -1, *items.shape[1:]) if items.ndim else items
+    is_list = pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind) or pa.types.is_large_list(kind)
+    if is_list and not column.null_count and len(pc.list_value_length(column).unique()) == 1:
+        items = _as_numpy(column.flatten())
+        return items.reshape(len(column), -1, *items.shape[1:]) if items.ndim else items
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+        # Arrow's own to_numpy would import pandas.
+        numbers = np.full(len(column), np.nan)
+        present = np.from_dlpack(column.is_valid().cast(pa.uint8())).view(bool)
+        numbers[present] = np.from_dlpack(column.drop_null().cast(pa.float64(), safe=False))
+        return numbers
     return np.array("")

@@ -7,19 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thalweg_degeneracy.readers import bilby, hdf5, lalinference
+from thalweg_degeneracy.readers import hdf5
 from thalweg_degeneracy.readers.files import File
+from thalweg_degeneracy.readers.formats import bilby, lalinference, pycbc
+from thalweg_degeneracy.readers.matrices import from_walkers
+from thalweg_degeneracy.readers.named_arrays import NAME_KEYS, from_named_arrays, is_companion
 from thalweg_degeneracy.readers.options import ReadOptions
 from thalweg_degeneracy.readers.runs import choose
 from thalweg_degeneracy.readers.trees import Shapes, read_posterior
-from thalweg_degeneracy.readers.variables import (
-    NAME_KEYS,
-    from_named_arrays,
-    from_variables,
-    from_walkers,
-    is_companion,
-    strings,
-)
+from thalweg_degeneracy.readers.variables import from_variables, strings
 from thalweg_degeneracy.samples import Draws
 from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
 from thalweg_service.errors import InvalidInputError
@@ -34,9 +30,8 @@ def read(file: File, options: ReadOptions) -> Draws:
     with hdf5.opened(file) as root:
         items = {"/": root}
         root.visititems(items.__setitem__)
-        if backends := [
-            name for name, item in items.items() if {"iteration", "nwalkers"} <= set(item.attrs) and "chain" in item
-        ]:
+        groups = {name: item for name, item in items.items() if hasattr(item, "keys")}
+        if backends := [name for name, group in groups.items() if _is_emcee(group)]:
             return _emcee(items[backends[0] if len(backends) == 1 else choose(backends, options.run, "tables")])
         if "posterior" in items and "search_parameter_keys" in items:
             return _bilby(root)
@@ -46,12 +41,16 @@ def read(file: File, options: ReadOptions) -> Draws:
                 return _arviz(group, items.get("sample_stats/lp"))
         if "bound_0" in items and "sampler" in items:
             raise InvalidInputError("this is a nautilus checkpoint. Save what sampler.posterior() returns instead.")
-        if any("table_type" in item.attrs for item in items.values()):
+        if any("table_type" in group.attrs for group in groups.values()):
             raise InvalidInputError("pandas pickles the names of a table in this format. Save it with format='fixed'.")
         if "samples" in items and ("nwalkers" in root.attrs or "sampler_info" in items):
-            return _pycbc(root)
+            return pycbc.read(root)
         shapes = {name: _shapes(item) for name, item in items.items()}
         return read_posterior(shapes, lambda name: _table(items[name], options), options)
+
+
+def _is_emcee(group: "h5py.Group") -> bool:
+    return "chain" in group and {"iteration", "nwalkers"} <= set(group.attrs)
 
 
 def _emcee(group: "h5py.Group") -> Draws:
@@ -85,44 +84,22 @@ def _arviz(group: "h5py.Group", log_posterior: "h5py.Dataset | None") -> Draws:
 
 def _bilby(root: "h5py.File") -> Draws:
     wanted = ("priors", "search_parameter_keys", "sampler")
-    texts = hdf5.arrays({name: root[name] for name in wanted if hdf5.is_dataset(root.get(name))})
+    texts = hdf5.arrays(hdf5.datasets(root, wanted.__contains__))
     priors, sampled, sampler = (strings(texts.get(name, [])) for name in wanted)
     described = json.loads(priors[0]) if priors and priors[0].startswith("{") else {}
     return bilby.draws(hdf5.arrays(hdf5.datasets(root["posterior"])), described, sampled, "".join(sampler))
-
-
-def _pycbc(root: "h5py.File") -> Draws:
-    """A sampler's own file: the last two axes are walkers and steps, and one before them is temperature."""
-    cut = _pycbc_burn_in(root)
-    stored = hdf5.arrays(hdf5.datasets(root["samples"]))
-    coldest = {name: array[0] if array.ndim == 3 else array for name, array in stored.items()}
-    arrays = {name: array[:, cut:] if array.ndim == 2 else array for name, array in coldest.items()}
-    draws = from_variables(arrays, "PyCBC", max((array.shape for array in arrays.values()), key=len))
-    if cut is None:
-        return draws
-    return replace(draws, burn_in_removed=True).noting(f"Cut {cut:,} rows of each chain, PyCBC's own burn-in.")
-
-
-def _pycbc_burn_in(root: "h5py.File") -> int | None:
-    """In stored rows, if its tests found that every chain has burnt in."""
-    sets = hdf5.datasets(root["sampler_info"]) if "sampler_info" in root else {}
-    tests = hdf5.arrays({name: sets[name] for name in ("is_burned_in", "burn_in_iteration") if name in sets})
-    if len(tests) < 2 or not tests["is_burned_in"].all():
-        return None
-    return max(0, int(tests["burn_in_iteration"].max()) // int(root.attrs.get("thinned_by", 1)))
 
 
 def _table(item: "h5py.HLObject", options: ReadOptions) -> Draws:
     if "pandas_type" in item.attrs:
         return _pandas(item)
     own = {item.name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
-    beside = {name: dataset for name, dataset in hdf5.datasets(item.parent).items() if is_companion(name)}
-    holders = [*own.values(), item, item.file]
-    names = {
-        key: np.array(strings(holder.attrs[key])) for holder in holders for key in NAME_KEYS if key in holder.attrs
-    }
+    beside = hdf5.datasets(item.parent, is_companion)
     arrays = hdf5.arrays(beside | own)
-    draws = from_named_arrays(names | arrays if any(a.ndim > 1 for a in arrays.values()) else arrays, "HDF5", options)
+    if any(array.ndim > 1 for array in arrays.values()):  # A matrix may have its names in an attribute.
+        attributes = [holder.attrs for holder in (*own.values(), item, item.file)]
+        arrays = {key: np.array(strings(each[key])) for each in attributes for key in NAME_KEYS if key in each} | arrays
+    draws = from_named_arrays(arrays, "HDF5", options)
     if "lalinference" not in item.name and not lalinference.recognises(draws):
         return draws
     is_raw = item.name.endswith("nested_samples")

@@ -1,0 +1,73 @@
+"""Which axis of an array runs over the parameters, and which over the steps of a chain."""
+
+import numpy as np
+
+from thalweg_degeneracy.samples.limits import MIN_EFFECTIVE_SAMPLES
+from thalweg_degeneracy.samples.record import Floats
+from thalweg_service.errors import InvalidInputError
+
+SLICES_TO_STUDY = 50
+STEPS_TO_STUDY = 500
+FAINT_CONTRAST, CLEAR_CONTRAST = 0.15, 0.5
+
+
+def parameter_axis(array: np.ndarray, name_count: int) -> int:
+    """The axis that has as many entries as there are names, or else the one along which values differ in kind.
+
+    Chains and steps all cover the same ground. Parameters seldom do. Where nothing tells, they come last.
+    """
+    shape, last = array.shape, array.ndim - 1
+    named = [axis for axis, length in enumerate(shape) if length == name_count]
+    # A chain's drift also makes for contrast, so only the names can speak for the longest axis.
+    rivals = [axis for axis in named or range(last) if axis != last and (named or shape[axis] < max(shape))]
+    if not rivals:
+        return last
+    contrast = _contrasts(array)
+    best = max(rivals, key=lambda axis: contrast[axis])
+    if contrast[last] > max(FAINT_CONTRAST, contrast[best]) / 3:
+        return last
+    if named:
+        return best if last not in named or contrast[best] > CLEAR_CONTRAST else last
+    if contrast[best] > CLEAR_CONTRAST and 10 * shape[best] ** 2 <= array.size:
+        return best
+    if array.ndim == 2 and shape[1] > max(10 * shape[0], MIN_EFFECTIVE_SAMPLES):
+        return 0
+    if contrast[best] > FAINT_CONTRAST or (array.ndim == 3 and shape[last] == max(shape)):
+        raise InvalidInputError(
+            f"the parameters could lie along more than one axis of the array, whose shape is {shape}. "
+            "Set param_names, whose count tells which."
+        )
+    return last
+
+
+def steps_come_first(array: np.ndarray) -> bool:
+    """Of the first two axes. Steps follow each other closely, and walkers do not. Else the longer is the steps."""
+    late = array[-STEPS_TO_STUDY:, -STEPS_TO_STUDY:]
+    late = np.nan_to_num(late.reshape(*late.shape[:2], -1)[..., :4].astype(float))
+    if min(late.shape[:2]) > 1:
+        down, across = (np.abs(np.diff(late, axis=axis)).mean(axis=(0, 1)) for axis in (0, 1))
+        close_down, close_across = (down < 0.8 * across).any(), (across < 0.8 * down).any()
+        if close_down != close_across:
+            return bool(close_down)
+    return bool(array.shape[0] > array.shape[1])
+
+
+def columns_differ(array: np.ndarray) -> bool:
+    """Chains of one variable cover the same ground. The elements of a vector need not."""
+    late = np.nan_to_num(array[len(array) // 2 :].astype(float))
+    return bool((np.median(late.std(axis=0), axis=0) < 0.5 * late.mean(axis=0).std(axis=0)).all())
+
+
+def _contrasts(array: np.ndarray) -> list[float]:
+    """For each axis, the share of the variance in rank, or in distance from the middle rank, that it accounts for."""
+    # Long axes are studied in their second halves, which any burn-in has left.
+    spans = (np.linspace(n // 2 if n > 2 * SLICES_TO_STUDY else 0, n - 1, min(n, SLICES_TO_STUDY)) for n in array.shape)
+    sample = array[np.ix_(*(span.astype(int) for span in spans))]
+    ranks = np.searchsorted(np.sort(sample, axis=None), sample) / sample.size - 0.5
+    return [max(_share(ranks, axis), _share(np.abs(ranks), axis)) for axis in range(array.ndim)]
+
+
+def _share(values: Floats, axis: int) -> float:
+    """Less the share that chance would give."""
+    slices = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)
+    return float(slices.mean(axis=1).var() / (values.var() or 1) - 1 / slices.shape[1])
