@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from thalweg.bridge import Bridge
-from thalweg.connection import Connection, FilePath
+from thalweg.connection import Connection
 from thalweg.degeneracy import Degeneracy
 from thalweg.inference import Estimator, Inference
+from thalweg.paths import FilePath
 from thalweg_service.schema import user_input
 from thalweg_service.settings import ADDRESSES_FILE, Settings
 from thalweg_service.token import find_token
@@ -34,10 +35,11 @@ class Client:
         with user_input():
             folder = (Settings(data_dir=Path(data_dir)) if data_dir else Settings()).data_dir
             settings = ClientSettings(data_dir=folder, _env_file=folder / ADDRESSES_FILE)
-        urls = inference_url or settings.inference_url, degeneracy_url or settings.degeneracy_url
-        self._connections = [Connection(url, token or find_token(settings)) for url in urls]
-        self.inference = Inference(self._connections[0], show_progress)
-        self.degeneracy = Degeneracy(self._connections[1], show_progress)
+        token = token or find_token(settings)
+        self._to_inference = Connection(inference_url or settings.inference_url, token)
+        self._to_degeneracy = Connection(degeneracy_url or settings.degeneracy_url, token)
+        self.inference = Inference(self._to_inference, show_progress)
+        self.degeneracy = Degeneracy(self._to_degeneracy, show_progress)
 
     def bridge(
         self, estimator: Estimator | str, data: Any, n: int = 5000, *, include_nuisance: bool = False, seed: int = 0
@@ -53,8 +55,8 @@ class Client:
         return Bridge(posterior, analysis, self.inference.fisher(simulator, **mean))
 
     def close(self) -> None:
-        for connection in self._connections:
-            connection.close()
+        self._to_inference.close()
+        self._to_degeneracy.close()
 
     def __enter__(self) -> Self:
         return self

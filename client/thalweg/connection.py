@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 import orjson
 
+from thalweg.paths import FilePath
 from thalweg_service.errors import InvalidInputError, ThalwegError, UnavailableError
 from thalweg_service.files import replacing
 from thalweg_service.problem import STATUSES
-
-FilePath = str | PathLike[str]
 
 ERRORS = {401: UnavailableError} | {status: kind for kind, status in STATUSES.items()}
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
@@ -26,15 +25,19 @@ def error_for(status: int, detail: str) -> ThalwegError:
 class Connection:
     def __init__(self, url: str, token: str | None) -> None:
         try:
-            host = httpx.URL(url).host
+            address = httpx.URL(url)
         except httpx.InvalidURL as error:
             raise InvalidInputError(f"{url} is not a URL: {error}") from None
+        if address.scheme not in ("http", "https"):
+            raise InvalidInputError(f"{url} is not a URL: it must start with http:// or https://.")
         self._http = httpx.Client(
             base_url=f"{url.rstrip('/')}/v1",
             headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
             timeout=httpx.Timeout(3600, connect=10),
             # A cluster's HTTP_PROXY must not be sent the token of a service on this machine.
-            trust_env=host not in LOOPBACK_HOSTS,
+            trust_env=address.host not in LOOPBACK_HOSTS,
+            # Certificates are slow to load, and plain HTTP has no use for them.
+            verify=address.scheme == "https",
         )
         self.url = url
 
@@ -81,7 +84,7 @@ class Connection:
                     raise error_for(reply.status_code, _detail(reply))
                 yield reply
         except httpx.TransportError as error:
-            advice = "If the services are not running, `thalweg serve` starts them."
+            advice = "If the services are not running, start `thalweg serve` in another terminal."
             raise UnavailableError(f"No answer from {self.url} ({error}). {advice}") from None
 
 
@@ -91,6 +94,11 @@ def as_json(value: Any) -> bytes:
 
 def json_body(body: Mapping[str, Any]) -> dict[str, Any]:
     return {"content": as_json(body), "headers": {"Content-Type": "application/json"}}
+
+
+def segment(name: str) -> str:
+    """An id or a name as one part of a path, whatever it holds."""
+    return quote(name, safe="")
 
 
 def _detail(reply: httpx.Response) -> str:

@@ -3,20 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from thalweg import uploads
-from thalweg.connection import Connection, FilePath
-from thalweg.display import Summary
+from thalweg.connection import Connection, segment
+from thalweg.display import Summary, summarise
 from thalweg.jobs import Job, Jobs
+from thalweg.paths import FilePath, is_path
 from thalweg.records import Posterior
 from thalweg.reports import Reported
+from thalweg.sample_files import write_samples
+from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.result import Relation, Result
 from thalweg_degeneracy.samples.shelf import StoredSamples
 from thalweg_service.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from thalweg_degeneracy.exports import Language
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,12 +32,14 @@ class Analysis(Reported):
     def relations(self) -> list[Relation]:
         return self.result.relations
 
-    def export(self, language: Literal["latex", "python", "getdist", "cobaya"]) -> str:
-        return self._connection.read("GET", f"{self._path}/exports/{language}").decode()
+    def export(self, language: "Language", relation: int | None = None) -> str:
+        """All the relations, or one of them, counted from 1, for latex, python, getdist or cobaya."""
+        query = {} if relation is None else {"relation": relation}
+        return self._connection.read("GET", f"{self._path}/exports/{segment(language)}", params=query).decode()
 
     def save_samples(self, path: FilePath) -> Path:
         """Write the samples as .csv or .parquet, with a new column for each combination found."""
-        return self._save("samples", path)
+        return self._save("samples", path, "csv", "parquet")
 
     def summary(self) -> Summary:
         return summarise(self.result)
@@ -59,13 +66,13 @@ class Degeneracy:
             body = vars(source) | {"param_names": param_names or source.param_names, "weights": weights}
             return StoredSamples.model_validate(self._connection.post("/samples", body | overrides))
         paths = source if isinstance(source, list | tuple) else [source]
-        if all(map(uploads.is_path, paths)):
+        if all(map(is_path, paths)):
             if weights is not None:
                 raise InvalidInputError("Files bring their own weights. To choose their column, set weight_column.")
-            return self._upload_files(paths, {"param_names": param_names} | overrides)
+            return self._upload_files(_chain_files(paths), {"param_names": param_names} | overrides)
         with uploads.scratch_folder() as folder:
-            options = uploads.write_samples(source, param_names, weights, folder)
-            return self._upload_files([folder], options | overrides)
+            options = write_samples(source, param_names, weights, folder)
+            return self._upload_files([(path.name, path) for path in folder.iterdir()], options | overrides)
 
     def analyse(self, samples: StoredSamples | str, **options: Any) -> Analysis:
         """Search stored samples, and wait for the answer. `options` are those of POST /v1/analyses."""
@@ -83,27 +90,24 @@ class Degeneracy:
         self, source: Any, param_names: Sequence[str] | None = None, weights: ArrayLike | None = None, **options: Any
     ) -> Analysis:
         """`upload` and then `analyse`, with the options of both."""
-        from thalweg_degeneracy.readers.options import ReadOptions
-
-        overrides = {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
-        return self.analyse(self.upload(source, param_names, weights, **overrides), **options)
+        search = {name: options.pop(name) for name in Options.model_fields if name in options}
+        return self.analyse(self.upload(source, param_names, weights, **options), **search)
 
     def samples(self) -> Iterator[StoredSamples]:
         return map(StoredSamples.model_validate, self._connection.items("/samples"))
 
     def delete_samples(self, samples: StoredSamples | str) -> None:
-        self._connection.call("DELETE", f"/samples/{quote(_id_of(samples), safe='')}")
+        self._connection.call("DELETE", f"/samples/{segment(_id_of(samples))}")
 
-    def _upload_files(self, paths: Sequence[FilePath], options: dict[str, Any]) -> StoredSamples:
-        from thalweg_degeneracy.readers.files import files_at
-
-        files = [("files", file.name, file.path) for file in files_at([Path(path).expanduser() for path in paths])]
+    def _upload_files(self, named: Sequence[tuple[str, Path]], options: dict[str, Any]) -> StoredSamples:
+        files = [("files", name, path) for name, path in named]
         return StoredSamples.model_validate(uploads.post_files(self._connection, "/samples", files, options))
 
 
-def summarise(result: Result) -> Summary:
-    rows = [(relation.kind, relation.text) for relation in result.relations]
-    return Summary(result.summary, ("kind", "relation"), rows, result.notes)
+def _chain_files(paths: Sequence[FilePath]) -> list[tuple[str, Path]]:
+    from thalweg_degeneracy.readers.files import files_at
+
+    return [(file.name, file.path) for file in files_at([Path(path).expanduser() for path in paths])]
 
 
 def _id_of(samples: StoredSamples | str) -> str:

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from thalweg_degeneracy.result import Result
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class Shown:
 
     def _repr_html_(self) -> str:
         return self.summary().html()
+
+
+def summarise(result: "Result") -> Summary:
+    rows = [(relation.kind, relation.text) for relation in result.relations]
+    return Summary(result.summary, ("kind", "relation"), rows, result.notes)
 
 
 def number(value: float | None, style: str = ".4g") -> str:

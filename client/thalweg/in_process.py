@@ -1,23 +1,24 @@
-"""An analysis with no server: the same reader, search and report, called directly."""
+"""An analysis with no server: the same reader, search and report, called directly. Only drawing imports Matplotlib."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from thalweg.degeneracy import summarise
-from thalweg.display import Shown, Summary
+from thalweg.display import Shown, Summary, summarise
 from thalweg.progress_bar import progress_bar
 from thalweg_degeneracy.detector import detect
+from thalweg_degeneracy.exports import Language, export
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.readers import ReadOptions, read
-from thalweg_degeneracy.report.page import report_html
-from thalweg_degeneracy.report.plots import all_plots
 from thalweg_degeneracy.result import Result
 from thalweg_degeneracy.samples import Samples
-from thalweg_service.reporting.figures import Plot
+from thalweg_service.imports import importing
 from thalweg_service.schema import user_input
+
+if TYPE_CHECKING:
+    from thalweg_service.reporting.figures import Plot
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +30,13 @@ class LocalAnalysis(Shown):
     def summary(self) -> Summary:
         return summarise(self.result)
 
+    def export(self, language: Language) -> str:
+        return export(self.result, self.samples, language)
+
     def save_report(self, path: Path) -> Path:
+        with importing():
+            from thalweg_degeneracy.report.page import report_html
+
         path.write_text(report_html(self.result, self.samples, self.title), encoding="utf-8")
         return path
 
@@ -41,7 +48,10 @@ class LocalAnalysis(Shown):
         return path
 
     @cached_property
-    def _plots(self) -> dict[str, Plot]:
+    def _plots(self) -> dict[str, "Plot"]:
+        with importing():
+            from thalweg_degeneracy.report.plots import all_plots
+
         return {plot.name: plot for plot in all_plots(self.result, self.samples)}
 
 

@@ -4,17 +4,18 @@ import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import quote
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
 from thalweg import uploads
-from thalweg.connection import Connection, FilePath, json_body
+from thalweg.connection import Connection, json_body, segment
 from thalweg.display import Summary, number
 from thalweg.jobs import Job, Jobs
+from thalweg.paths import FilePath, format_of, is_path
 from thalweg.records import Dataset, Estimates, EstimatorDescription, Evaluation, Forecast, Posterior, Simulations
 from thalweg.reports import Reported
+from thalweg_service.errors import InvalidInputError
 from thalweg_service.ids import is_id
 
 Simulator = Mapping[str, Any]
@@ -31,7 +32,7 @@ class Estimator(Reported):
         return self.description.evaluation
 
     def predict(self, data: Any) -> Estimates:
-        """Estimates for one observation or a batch, given as an array or a .npy file."""
+        """Estimates for one observation or a batch: an array, a .npy file, or simulations as they were saved."""
         reply = self._send("predict", data, {})
         return Estimates(**reply | {"mean": np.array(reply["mean"]), "std": np.array(reply["std"])})
 
@@ -51,11 +52,9 @@ class Estimator(Reported):
         return replace(tested, title=f"Estimator {self.id}. {tested.title}")
 
     def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Any:
-        headers = {"Content-Type": "application/x-npy"}
-        with Path(data).expanduser().open("rb") if uploads.is_path(data) else _npy(data) as content:
-            return self._connection.call(
-                "POST", f"{self._path}/{action}", content=content, headers=headers, params=query
-            )
+        path, headers = f"{self._path}/{action}", {"Content-Type": "application/x-npy"}
+        with _as_npy(data) as content:
+            return self._connection.call("POST", path, content=content, headers=headers, params=query)
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +87,7 @@ class Inference:
 
     def save_simulations(self, simulator: Simulator, path: FilePath, **options: Any) -> Path:
         """Stream simulations to .npz or .json or, without their parameters, to .npy."""
-        request = {"simulator": simulator, "format": Path(path).suffix.removeprefix(".").lower(), **options}
+        request = {"simulator": simulator, "format": format_of(path, "npy", "npz", "json"), **options}
         return self._connection.download("/simulations", path, "POST", **json_body(request))
 
     def fisher(self, simulator: Simulator, *, include_nuisance: bool = False, **parameters: float) -> Forecast:
@@ -107,7 +106,7 @@ class Inference:
         return map(Dataset.model_validate, self._connection.items("/datasets"))
 
     def delete_dataset(self, id: str) -> None:
-        self._connection.call("DELETE", f"/datasets/{quote(id, safe='')}")
+        self._connection.call("DELETE", f"/datasets/{segment(id)}")
 
     def train(self, source: Simulator | Dataset | str, **options: Any) -> Estimator:
         """Train on a simulator or a stored data set, and wait for the estimator."""
@@ -115,24 +114,19 @@ class Inference:
 
     def start_training(self, source: Simulator | Dataset | str, **options: Any) -> Job:
         """The estimator will have the job's id."""
-        source = source.id if isinstance(source, Dataset) else source
-        source = {"kind": source} if isinstance(source, str) and not is_id(source) else source
-        return self.jobs.submit(
-            "/estimators", {"dataset_id" if isinstance(source, str) else "simulator": source} | options
-        )
+        return self.jobs.submit("/estimators", _training_source(source) | options)
 
     def estimator(self, id: Job | str) -> Estimator:
         """A stored estimator or, once it has ended, that of a training job."""
         id = id if isinstance(id, str) else self.jobs.wait(id).id
-        return self._estimator(self._connection.get(f"/estimators/{quote(id, safe='')}"))
+        return self._estimator(self._connection.get(f"/estimators/{segment(id)}"))
 
     def estimators(self) -> Iterator[Estimator]:
         return map(self._estimator, self._connection.items("/estimators"))
 
     def upload_estimator(self, path: FilePath) -> Estimator:
-        return self._estimator(
-            self._connection.call("POST", "/estimators/upload", content=Path(path).expanduser().read_bytes())
-        )
+        content = Path(path).expanduser().read_bytes()
+        return self._estimator(self._connection.call("POST", "/estimators/upload", content=content))
 
     def run_study(self, kind: StudyKind, **options: Any) -> Study:
         return self.study(self.start_study(kind, **options))
@@ -150,7 +144,24 @@ class Inference:
         return Estimator(self._connection, f"/estimators/{description.id}", description.id, description)
 
 
-def _npy(data: Any) -> io.BytesIO:
+def _training_source(source: Simulator | Dataset | str) -> dict[str, Any]:
+    """A string is a data set's id, or else a kind of simulator."""
+    if isinstance(source, Dataset):
+        return {"dataset_id": source.id}
+    if isinstance(source, str):
+        return {"dataset_id": source} if is_id(source) else {"simulator": {"kind": source}}
+    return {"simulator": source}
+
+
+def _as_npy(data: Any) -> BinaryIO:
+    if is_path(data):
+        path = Path(data).expanduser()
+        if path.suffix != ".npz":
+            return path.open("rb")
+        with np.load(path) as arrays:
+            if "data" not in arrays:
+                raise InvalidInputError(f"{path} has no array named data. Save the observations as a .npy file.")
+            data = arrays["data"]
     buffer = io.BytesIO()
     np.save(buffer, uploads.as_numbers(data.data if isinstance(data, Simulations) else data))
     buffer.seek(0)

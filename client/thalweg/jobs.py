@@ -3,9 +3,8 @@
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
-from thalweg.connection import Connection, error_for
+from thalweg.connection import Connection, error_for, segment
 from thalweg.progress_bar import progress_bar
 from thalweg_service.errors import ThalwegError, UnavailableError
 from thalweg_service.jobs import record
@@ -70,4 +69,4 @@ class Jobs:
 
 
 def _path(id: str) -> str:
-    return f"/jobs/{quote(id, safe='')}"
+    return f"/jobs/{segment(id)}"

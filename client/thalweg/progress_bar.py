@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
-
 from thalweg_service.progress import Progress, silent
 
 
 @contextmanager
 def progress_bar(title: str, show: bool = True) -> Iterator[Progress]:
     """It draws on standard error, only where somebody is looking, and leaves no trace."""
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True)
     if not (show and (console.is_terminal or console.is_jupyter)):
         yield silent

@@ -30,6 +30,19 @@ class Score(Reply):
     coverage_95: float
     learned: bool
 
+    def cells(self) -> tuple[str, ...]:
+        """Where there is a floor, the error follows from it and the excess, which is far less noisy than `rmse`."""
+        error = self.rmse if self.floor is None or self.excess is None else self.floor * (1 + self.excess)
+        return (
+            self.name,
+            number(error),
+            number(self.floor),
+            number(self.excess, ".2%"),
+            f"{self.tightening:.3g} times" if self.learned else "not learned",
+            f"{self.coverage_68:.1%}",
+            f"{self.coverage_95:.1%}",
+        )
+
 
 class Evaluation(Shown, Reply):
     n: int
@@ -38,14 +51,7 @@ class Evaluation(Shown, Reply):
 
     def summary(self) -> Summary:
         header = "parameter", "error", "floor", "above floor", "tighter than prior", "68% covers", "95% covers"
-        rows = [
-            (
-                *(score.name, number(score.rmse), number(score.floor), number(score.excess, ".2%")),
-                f"{score.tightening:.3g} times" if score.learned else "not learned",
-                *(number(coverage, ".1%") for coverage in (score.coverage_68, score.coverage_95)),
-            )
-            for score in self.parameters
-        ]
+        rows = [score.cells() for score in self.parameters]
         return Summary(f"Tested on {self.n:,} unseen simulations.", header, rows, self.notes)
 
 
@@ -57,13 +63,17 @@ class EstimatorDescription(Reply):
     evaluation: Evaluation
 
 
-class Dataset(Reply):
+class Dataset(Shown, Reply):
     id: str
     param_names: list[str]
     data_shape: list[int]
     n_observations: int
     n_simulations: int
     notes: list[str]
+
+    def summary(self) -> Summary:
+        title = f"Data set {self.id}: {self.n_simulations:,} simulations of {', '.join(self.param_names)}."
+        return Summary(title, notes=self.notes)
 
 
 class Forecast(Reply):
@@ -91,10 +101,12 @@ class Estimates(Shown):
     flagged: dict[str, list[int]]
 
     def summary(self) -> Summary:
+        count = len(self.mean)
         rows = [list(map(_measurement, *row)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)]
-        which = f"the first {ROWS_SHOWN} of " * (len(self.mean) > ROWS_SHOWN)
-        title = f"Mean ± standard deviation, for {which}{len(self.mean):,} observation{'s' * (len(self.mean) > 1)}."
-        return Summary(title, self.param_names, rows, self.warnings)
+        which = "1 observation" if count == 1 else f"{count:,} observations"
+        if count > ROWS_SHOWN:
+            which = f"the first {ROWS_SHOWN} of {which}"
+        return Summary(f"Mean ± standard deviation, for {which}.", self.param_names, rows, self.warnings)
 
 
 @dataclass(frozen=True, repr=False)

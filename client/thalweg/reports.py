@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
-from thalweg.connection import Connection, FilePath
+from thalweg.connection import Connection, segment
 from thalweg.display import Shown
+from thalweg.paths import FilePath, format_of
+from thalweg_service.reporting.formats import IMAGE_TYPES
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,6 +17,7 @@ class Reported(Shown):
 
     def save_report(self, path: FilePath) -> Path:
         """Write the self-contained HTML report."""
+        format_of(path, "html")
         return self._connection.download(f"{self._path}/report", path)
 
     def figures(self) -> dict[str, str]:
@@ -24,8 +26,7 @@ class Reported(Shown):
 
     def save_figure(self, name: str, path: FilePath) -> Path:
         """Write one figure as .png, .svg or .pdf."""
-        return self._save(f"figures/{quote(name, safe='')}", path)
+        return self._save(f"figures/{segment(name)}", path, *IMAGE_TYPES)
 
-    def _save(self, resource: str, path: FilePath) -> Path:
-        query = {"format": Path(path).suffix.removeprefix(".").lower()}
-        return self._connection.download(f"{self._path}/{resource}", path, params=query)
+    def _save(self, resource: str, path: FilePath, *formats: str) -> Path:
+        return self._connection.download(f"{self._path}/{resource}", path, params={"format": format_of(path, *formats)})

@@ -113,6 +113,11 @@ def test_predictions_miss_by_their_error_bars_also_after_a_download(client, esti
     assert copy.id not in [each.id for each in client.inference.estimators()]
 
 
+def test_the_error_that_is_shown_agrees_with_the_floor_and_the_excess(estimator):
+    _, error, floor, excess, *_ = estimator.summary().rows[0]
+    assert float(error) / float(floor) - 1 == pytest.approx(float(excess.rstrip("%")) / 100, abs=3e-4)
+
+
 def test_the_bridge_finds_the_pivot_that_the_fisher_matrix_predicts(client, estimator):
     bins = np.arange(3, 15)
     log_k_star = np.average(np.log(0.007 * bins), weights=bins**2)

@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from thalweg.cli import main
-from thalweg.cli.common import name_list
+from thalweg.cli.options import name_list
 from thalweg.local import free_ports
 
 
@@ -48,11 +48,30 @@ def test_help_imports_nothing_heavy():
 
 
 def test_detect_prints_the_equation_and_writes_the_report_with_no_server(thalweg, chain, tmp_path):
-    printed = thalweg("detect chain.csv --figures figures")
+    printed = thalweg("detect chain.csv --figures figures --exports paper")
     assert re.search(r"degeneracy +x.* \* .*y.* = ", printed)
     assert printed.split()[-1] == str(tmp_path / "chain-report.html")
     assert "<svg" in (tmp_path / "chain-report.html").read_text()
     assert (tmp_path / "figures" / "corner.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "paper" / "relations.tex").read_text().startswith(r"\begin{equation}")
+
+
+def test_the_answer_is_printed_though_its_report_cannot_be_written(thalweg, chain, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["thalweg", "detect", "chain.csv", "--json", "--report", "chain.csv/report.html"])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert len(json.loads(capsys.readouterr().out)["relations"]) == 1
+
+
+def test_earlier_work_is_found_and_reported_by_its_id(served, client, law, estimator, tmp_path):
+    analysis = client.degeneracy.detect(law, ["x", "y", "z"])
+    written = served(f"report {analysis.id} --exports paper --no-report --json")
+    assert written == {"id": analysis.id, "exports": str(tmp_path / "paper")}
+    assert (tmp_path / "paper" / "relations.tex").read_text() == analysis.export("latex", relation=1)
+    assert re.search(rf"{estimator.id} .* A, B +spectrum baryons=none k_max=0.1", served("estimators"))
+    served(f"report {estimator.id}")
+    assert "Calibration" in (tmp_path / f"{estimator.id}-report.html").read_text()
+    served(f"report {'0' * 24}", 2)
 
 
 def test_detect_gives_the_same_answer_through_a_service(served, chain, addresses):
@@ -68,13 +87,20 @@ def test_detect_gives_the_same_answer_through_a_service(served, chain, addresses
         ("detect nothing", 2, "nothing"),
         ("detect chain.csv --params x,why", 2, "why"),
         ("detect chain.csv --engine psyr", 2, "pysr"),
+        ("detect chain.csv --report chain.csv", 2, "must end in .html"),
+        ("simulate spectrum chain.csv", 2, "--force"),
+        ("simulate spectrum new.txt", 2, "must end in .npy"),
+        ("train spectra", 2, "spectrum, field, lognormal"),
+        ("train spectrum --url localhost:8001", 2, "http://"),
         ("detect chain.csv --period x", 2, "NAME=NUMBER"),
         ("worker inference", 2, "THALWEG_BROKER_URL"),
         (f"train spectrum --url http://127.0.0.1:{free_ports(1)[0]}", 3, "thalweg serve"),
     ],
 )
-def test_a_mistake_has_a_message_and_an_exit_code(thalweg, chain, line, status, words):
+def test_a_mistake_has_a_message_and_an_exit_code_and_loses_nothing(thalweg, chain, tmp_path, line, status, words):
+    before = (tmp_path / "chain.csv").read_bytes()
     assert words in thalweg(line, status)
+    assert (tmp_path / "chain.csv").read_bytes() == before
 
 
 def test_serve_refuses_a_port_or_a_folder_that_is_in_use(thalweg, tmp_path):
@@ -96,6 +122,8 @@ def test_from_a_simulation_to_a_prediction_and_over_the_bridge(served, estimator
     estimates = served(f"predict {estimator.id} observed.npy --json")
     assert np.all(np.abs(np.subtract(estimates["mean"], [4, -0.5])) < 4 * np.array(estimates["std"]))
     assert "±" in served(f"predict {estimator.id} observed.npy")
+    served("simulate spectrum observed.npz --k-max 0.1 --at A=4 --at B=-0.5")
+    assert served(f"predict {estimator.id} observed.npz --json") == estimates
     crossed = served(f"bridge {estimator.id} observed.npy --report new/report.html --json")
     assert crossed["found"]["log_k_star"] == pytest.approx(crossed["predicted"]["log_k_star"], abs=0.05)
     assert (tmp_path / crossed["report"]).exists()

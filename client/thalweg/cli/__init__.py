@@ -1,10 +1,11 @@
 """The `thalweg` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from thalweg.cli import demo, detect, inference, jobs, servers
+from thalweg.cli import demo, detect, estimators, jobs, servers, studies
 from thalweg_service.errors import InvalidInputError, NotFoundError, ThalwegError, TooLargeError, UnavailableError
 
 EXIT_CODES = {
@@ -23,12 +24,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, detect, inference, servers):
+for commands in (demo, detect, estimators, studies, jobs, servers):
     app.add_typer(commands.app)
-app.add_typer(jobs.app, name="jobs")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"thalweg {version('thalweg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    # httpx would import its own command line, and with it Click, Rich and Pygments. It does without if it cannot.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         app()
     except (ThalwegError, OSError) as error:

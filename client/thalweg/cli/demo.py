@@ -8,12 +8,12 @@ import typer
 
 app = typer.Typer()
 
+REPORT = Path("thalweg-demo.html")
+
 
 @app.command()
 def demo(
-    report: Annotated[Path, typer.Option(help="Write the last report here.", metavar="FILE")] = Path(
-        "thalweg-demo.html"
-    ),
+    report: Annotated[Path, typer.Option(help="Write the last report here.", metavar="FILE")] = REPORT,
 ) -> None:
     """Start both services, show what they do, and stop them."""
     import numpy as np

@@ -1,54 +1,112 @@
-"""`thalweg jobs`: the jobs of both services, as one list."""
+"""`thalweg jobs` and `thalweg report`: the jobs of both services, as one list."""
 
 import sys
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thalweg.cli.common import AsJson, DataDir, Url, connected, show
-from thalweg_service.errors import NotFoundError, UnavailableError
+from thalweg.cli.connecting import BothServices
+from thalweg.cli.options import Limit, grouped
+from thalweg.cli.output import AnalysisOutput, Output
+from thalweg_service.errors import InvalidInputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
     from thalweg.client import Client
     from thalweg.jobs import Job, Jobs
+    from thalweg.reports import Reported
 
-app = typer.Typer(help="List, watch, cancel, retry and delete jobs.", no_args_is_help=True)
+app = typer.Typer()
+jobs_app = typer.Typer(help="List, watch, cancel, retry and delete jobs.", no_args_is_help=True)
+app.add_typer(jobs_app, name="jobs")
+
+JobId = Annotated[str, typer.Argument(help="As in `thalweg jobs list`.")]
 
 
-@app.command("list")
-def list_jobs(
-    limit: Annotated[int, typer.Option(min=1, help="How many, from the newest.")] = 20,
-    inference_url: Url = None,
-    degeneracy_url: Url = None,
-    data_dir: DataDir = None,
-    as_json: AsJson = False,
-) -> None:
+@jobs_app.command("list")
+@grouped
+def list_jobs(*, limit: Limit = 20, output: Output, services: BothServices) -> None:
     """List the newest jobs."""
-    with connected(data_dir, inference_url, degeneracy_url) as client:
+    with services.client() as client:
         both = [job for jobs in _reachable(client) for job in islice(jobs.list(), limit)]
-    jobs = sorted(both, key=lambda job: job.id, reverse=True)[:limit]
-    show(as_json, {"items": jobs}, "\n".join(map(_line, jobs)) or "There are no jobs.")
+    newest = sorted(both, key=lambda job: job.id, reverse=True)[:limit]
+    output.show("\n".join(map(_line, newest)) or "There are no jobs.", {"items": newest})
 
 
-def _add_command(name: str, method: str, summary: str) -> None:
-    @app.command(name, help=summary)
-    def act_on_job(
-        id: str,
-        inference_url: Url = None,
-        degeneracy_url: Url = None,
-        data_dir: DataDir = None,
-        as_json: AsJson = False,
-    ) -> None:
-        with connected(data_dir, inference_url, degeneracy_url) as client:
-            for jobs in _reachable(client):
-                try:
-                    jobs.get(id)
-                except NotFoundError:
-                    continue
-                job = getattr(jobs, method)(id)
-                return show(as_json, dict(job or {"id": id}), _line(job) if job else f"Deleted job {id}.")
-        raise NotFoundError(f"Neither service has a job with the id {id!r}.")
+@jobs_app.command()
+@grouped
+def watch(id: JobId, output: Output, services: BothServices) -> None:
+    """Follow a job until it ends."""
+    with services.client() as client:
+        _show(_holder(client, id).wait(id), output)
+
+
+@jobs_app.command()
+@grouped
+def cancel(id: JobId, output: Output, services: BothServices) -> None:
+    """Cancel a job."""
+    with services.client() as client:
+        _show(_holder(client, id).cancel(id), output)
+
+
+@jobs_app.command()
+@grouped
+def retry(id: JobId, output: Output, services: BothServices) -> None:
+    """Run a failed or cancelled job again."""
+    with services.client() as client:
+        _show(_holder(client, id).retry(id), output)
+
+
+@jobs_app.command()
+@grouped
+def delete(id: JobId, output: Output, services: BothServices) -> None:
+    """Delete a job that has ended."""
+    with services.client() as client:
+        _holder(client, id).delete(id)
+    output.show(f"Deleted job {id}.", {"id": id})
+
+
+@app.command()
+@grouped
+def report(
+    id: Annotated[str, typer.Argument(help="Of an analysis, an estimator or a study.")],
+    output: AnalysisOutput,
+    services: BothServices,
+) -> None:
+    """Write the report and figures of earlier work.
+
+    Waits for a job that is still running, and writes ID-report.html.
+    """
+    with services.client() as client:
+        work = _work(client, id)
+        output.deliver(work, {"id": id}, work, f"{work.id}-report.html")
+
+
+def _work(client: "Client", id: str) -> "Reported":
+    try:
+        job = _holder(client, id).get(id)
+    except NotFoundError:
+        # An estimator outlives its job, and an uploaded one never had any.
+        return client.inference.estimator(id)
+    match job.kind:
+        case "analysis":
+            return client.degeneracy.analysis(job)
+        case "training":
+            return client.inference.estimator(job)
+        case "pysr-fit":
+            raise InvalidInputError(f"Job {id} is a part of an analysis, and has no report of its own.")
+        case _:
+            return client.inference.study(job)
+
+
+def _holder(client: "Client", id: str) -> "Jobs":
+    """The jobs of the service that has this one."""
+    for jobs in _reachable(client):
+        with suppress(NotFoundError):
+            jobs.get(id)
+            return jobs
+    raise NotFoundError(f"Neither service has a job with the id {id!r}.")
 
 
 def _reachable(client: "Client") -> list["Jobs"]:
@@ -67,13 +125,11 @@ def _reachable(client: "Client") -> list["Jobs"]:
     return answering
 
 
+def _show(job: "Job", output: Output) -> None:
+    output.show(_line(job), dict(job))
+
+
 def _line(job: "Job") -> str:
     remark = job.error.detail if job.error else job.progress.message
     when = job.created_at.astimezone()
     return f"{job.id}  {when:%Y-%m-%d %H:%M}  {job.kind:12}  {job.state:9}  {job.progress.fraction:4.0%}  {remark}"
-
-
-_add_command("watch", "wait", "Follow a job until it ends.")
-_add_command("cancel", "cancel", "Cancel a job.")
-_add_command("retry", "retry", "Run a failed or cancelled job again.")
-_add_command("delete", "delete", "Delete a job that has ended.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thalweg.cli.common import DataDir
+from thalweg.cli.options import DataDir
 from thalweg_service.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
