@@ -38,7 +38,10 @@ class Likelihood:
         self.is_multiplier = torch.tensor([name in MULTIPLIERS for name in model.param_names])
         self.low, self.high = self.to_linear(torch.tensor(model.prior.ranges, dtype=torch.float64).T)
         self.sides = self._sides(model)
-        if isinstance(model, SpectrumSimulator):
+        self.corners = self.design[:, [end for side in self.sides for end in (side.bins.start, side.bins.stop - 1)]]
+        """The design at the ends of each side, where a step changes ln P the most."""
+        self.gaussian = isinstance(model, SpectrumSimulator)
+        if self.gaussian:
             self.alpha, self.betas = torch.ones_like(self.modes), {1: self.modes / 2, 2: -self.modes / 4}
         else:
             self.alpha, self.betas = self.modes / 2, {1: -self.modes / 2}
@@ -55,16 +58,15 @@ class Likelihood:
 
     def information(self) -> Tensor:
         """The Fisher matrix, which in these coordinates is the same everywhere."""
-        moments = {1: torch.ones(()), 2: 1 + 2 / self.modes}
-        return self._curvature(-sum((m * m * beta * moments[m] for m, beta in self.betas.items()), torch.zeros(())))
+        return self._curvature(self.modes / 2 + (2 if self.gaussian else 0))
 
     def derivatives(self, ratio: Tensor) -> tuple[Tensor, Tensor]:
         """The gradient of ln L, and a positive stand-in for minus its Hessian that is exact for a good fit."""
-        terms = {m: beta * ratio**m for m, beta in self.betas.items()}
-        first = -self.alpha - sum(m * term for m, term in terms.items())
-        second = -sum((m * m * term for m, term in terms.items()), torch.zeros(()))
-        # A Gaussian bin is not log-concave where the model has over twice the measured power.
-        return first @ self.design.T, self._curvature(torch.maximum(second, terms[1].abs() / 2))
+        first = second = ratio * (self.modes / 2)
+        if self.gaussian:
+            # A Gaussian bin is not log-concave where the model has over twice the measured power.
+            first, second = first * (ratio - 1), second * (2 * ratio - 1).clamp_(min=0.5)
+        return (first - self.alpha) @ self.design.T, self._curvature(second)
 
     def change(self, ratio: Tensor, steps: Tensor) -> Tensor:
         """ln L(φ + step) − ln L(φ), for (n, bins) ratios at φ and (parameters, n, points) steps."""

@@ -1,6 +1,7 @@
-"""Maximum likelihood for many observations at once, by Newton's method."""
+"""Maximum likelihood for many observations at once, by Newton's method, and whether the best fit is any good."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,24 +12,58 @@ from thalweg_physics.likelihood import Likelihood
 from thalweg_physics.simulators import PowerLawModel
 
 MAX_ITERATIONS = 200
+SIGMAS = 6.0
+"""How far off the data must be before they are doubted."""
 
 
-def maximum_likelihood(model: PowerLawModel, power: Tensor, *, bounded: bool) -> Tensor:
-    """The best parameters for each row of `model.measure_power(data)`, anywhere or within the prior's box.
+class Fit(NamedTuple):
+    """A row for each observation.
 
     A parameter that the data cannot determine is NaN, as is a row whose likelihood has no maximum.
     """
+
+    peak: Tensor
+    bounded_peak: Tensor
+    """The best parameters within the prior's box."""
+    misfit: Tensor
+    """No parameters fit, inside the prior or outside."""
+    outside_prior: Tensor
+    """The data rule out the whole prior."""
+
+
+def maximum_likelihood(model: PowerLawModel, power: Tensor) -> Fit:
+    """Fit each row of `model.measure_power(data)`."""
     likelihood = Likelihood(model)
-    peaks = [find_peak(likelihood, chunk, bounded=bounded) for chunk in in_chunks(power)]
-    theta = likelihood.from_linear(torch.cat([phi.masked_fill(~found[:, None], torch.nan) for phi, found in peaks]))
-    if bounded:
-        theta = model.prior.clamp(theta)
-    return theta.masked_fill(torch.tensor(np.isinf(average_errors(model))), torch.nan)
+    fit = Fit(*map(torch.cat, zip(*(_fit(likelihood, chunk) for chunk in in_chunks(power)), strict=True)))
+    undetermined = torch.tensor(np.isinf(average_errors(model)))
+    return fit._replace(
+        peak=fit.peak.masked_fill(undetermined, torch.nan),
+        bounded_peak=model.prior.clamp(fit.bounded_peak).masked_fill(undetermined, torch.nan),
+    )
+
+
+def _fit(likelihood: Likelihood, power: Tensor) -> Fit:
+    free, found = find_peak(likelihood, power, bounded=False)
+    ratio, modes = likelihood.ratio(power, free), likelihood.modes
+    chi_square = (ratio - 1).square_() @ (modes / 2)
+    limit = len(modes) + SIGMAS * (2 + 12 / modes).sum().sqrt() + SIGMAS**2
+
+    bounded, found_bounded, loss = free.clone(), found.clone(), torch.zeros_like(chi_square)
+    outside = ~found | (free.clamp(likelihood.low, likelihood.high) != free).any(1)
+    if outside.any():
+        bounded[outside], found_bounded[outside] = find_peak(likelihood, power[outside], bounded=True)
+        loss[outside] = -likelihood.change(ratio[outside], (bounded - free)[outside].T[:, :, None])[:, 0]
+    return Fit(
+        peak=likelihood.from_linear(free.where(found[:, None], torch.nan)),
+        bounded_peak=likelihood.from_linear(bounded.where(found_bounded[:, None], torch.nan)),
+        misfit=~(chi_square < limit),
+        outside_prior=~(2 * loss < SIGMAS**2),
+    )
 
 
 def in_chunks(power: Tensor) -> Iterator[Tensor]:
     """In double precision, and few enough rows at a time to stay in the cache."""
-    return (chunk.double() for chunk in torch.split(power, 2**17 // power.shape[1] + 1))
+    return (chunk.double() for chunk in torch.split(power, 2**18 // power.shape[1] + 1))
 
 
 def find_peak(likelihood: Likelihood, power: Tensor, *, bounded: bool) -> tuple[Tensor, Tensor]:
@@ -42,7 +77,7 @@ def find_peak(likelihood: Likelihood, power: Tensor, *, bounded: bool) -> tuple[
         gradient, curvature = likelihood.derivatives(likelihood.ratio(power[moving], here))
         step = _best_step_in_box(gradient, damped(curvature, 1e-9), low - here, high - here)
         # The quadratic model holds only while P changes by a modest factor.
-        largest_change = (step @ likelihood.design).abs().amax(1, keepdim=True)
+        largest_change = (step @ likelihood.corners).abs().amax(1, keepdim=True)
         phi[moving] = (here + step / largest_change.clamp(min=1)).clamp(low, high)
         moving = moving[~((gradient * step).sum(1) < 1e-6) & (largest_change[:, 0] > 1e-12)]
         if len(moving) == 0:
@@ -59,6 +94,7 @@ def _fit_logarithms(likelihood: Likelihood, power: Tensor) -> Tensor:
     """Weighted least squares on ln P. What the data leave open stays at the centre of the prior."""
     centre, root = (likelihood.low + likelihood.high) / 2, likelihood.modes.sqrt()
     log_ratio = likelihood.ratio(power, centre[None].expand(len(power), -1)).clamp_(min=1e-100).log_()
+    log_ratio += 1 / likelihood.modes  # the logarithm of a noisy power is low by about this much
     inverse = torch.linalg.pinv(likelihood.design * root, rtol=1e-10)
     phi: Tensor = centre + log_ratio @ (inverse * root[:, None])
     return phi

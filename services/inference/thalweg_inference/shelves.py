@@ -1,12 +1,10 @@
 """The estimators and data sets that the service keeps."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
-from pydantic import ConfigDict, model_validator
-from torch import Tensor
+from pydantic import model_validator
 
 from thalweg_inference.datasets.suite import Suite, SuiteDescription
 from thalweg_inference.estimators import storage
@@ -14,7 +12,6 @@ from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.training import TrainingRecord
 from thalweg_inference.evaluation.scores import Evaluation
 from thalweg_physics.simulators import Simulator
-from thalweg_service.errors import InvalidInputError
 from thalweg_service.shelf import Shelf
 
 ESTIMATOR_FILE = "estimator.safetensors"
@@ -22,8 +19,6 @@ ESTIMATOR_FILE = "estimator.safetensors"
 
 class EstimatorDescription(storage.Blueprint):
     """What travels with the weights."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     simulator: Simulator | None
     """What it was trained on, unless that was a data set."""
@@ -64,24 +59,15 @@ def store_estimator(
         return draft.commit(StoredEstimator(id=draft.id, **dict(description)))
 
 
-def load_estimator(store: Path, id: str) -> Estimator:
+def load_estimator(store: Path, id: str) -> tuple[Estimator, EstimatorDescription]:
     return _load(estimators(store).folder(id))
 
 
 @lru_cache(maxsize=32)
-def _load(folder: Path) -> Estimator:
+def _load(folder: Path) -> tuple[Estimator, EstimatorDescription]:
     """A stored estimator never changes."""
-    return storage.load(folder / ESTIMATOR_FILE, storage.Blueprint)[0]
+    return storage.load(folder / ESTIMATOR_FILE, EstimatorDescription)
 
 
 def open_suite(store: Path, id: str) -> Suite:
     return Suite.open(datasets(store).folder(id))
-
-
-def unseen_batches(suite: Suite, estimator: EstimatorDescription) -> Iterator[tuple[Tensor, Tensor]]:
-    """The reported parameters and the data of all the suite's simulations that played no part in the training."""
-    shape, expected = suite.description.data_shape, estimator.problem.data_shape
-    if shape != expected:
-        raise InvalidInputError(f"the estimator takes observations of shape {expected}; the data set has {shape}")
-    trained_on = suite.description.checksum == estimator.dataset_checksum
-    return suite.batches(estimator.problem.param_names, "test" if trained_on else None)

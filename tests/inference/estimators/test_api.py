@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.harness import finish
-from benchmarks.prediction import as_npy
+from benchmarks.harness import as_npy, finish
 from thalweg_physics.simulators import SpectrumSimulator
 
 SIMULATOR = SpectrumSimulator(baryons="con", k_pivot=0.1, k_max=0.2)
@@ -78,6 +77,7 @@ def test_an_estimator_can_be_downloaded_uploaded_and_deleted(inference, path):
     [
         ("predict", {"data": [[1.0] * 5]}, "(n, 26)"),
         ("predict", {"data": [[1.0] * 26, [1.0]]}, "one length"),
+        ("predict", {"data": [[1.0] * 140]}, "26 bins from k = 0.021 to 0.196"),
         ("predict", {"data": [[float("nan")] * 26]}, "NaN"),
         ("predict", {"data": [[-1.0] * 26]}, "positive power"),
         ("predict", {"data": [[1.0] * 26], "date": 1}, "date"),

@@ -16,7 +16,7 @@ def double(values):
 
 @given(st.floats(-20, 20), st.floats(0.05, 1e4))
 def test_truncated_moments_are_scipys(lower, width):
-    mean, variance = truncated.moments(double(lower), double(lower + width))
+    mean, variance = truncated.moments(double([lower, lower + width]))
     expected = stats.truncnorm.stats(lower, lower + width)
     assert (float(mean), float(variance)) == pytest.approx(expected, rel=1e-4, abs=1e-8)
 
@@ -45,11 +45,11 @@ def test_a_mixtures_density_is_normalised_in_the_box_and_is_that_of_its_samples(
     grid = torch.cartesian_prod(axis, axis)
 
     points = whiten(grid, mean, factor.expand(len(grid), 2, 2))
-    density = Mixture.from_outputs(outputs.expand(len(grid), -1), torch.zeros(2)).log_density(points).exp()
+    density = Mixture.from_outputs(outputs.expand(len(grid), -1), 2).log_density(points).exp()
     mass = (density / factor.det() * 0.01**2).view(5, 40, 5, 40).sum((1, 3)).numpy()
     assert mass.sum() == pytest.approx(1, abs=1e-3)
 
-    draws = Mixture.from_outputs(outputs, torch.zeros(2)).sample(mean, factor, 40_000, generator)[0].numpy()
+    draws = Mixture.from_outputs(outputs, 2).sample(mean, factor, 40_000, generator)[0].numpy()
     counts = np.histogram2d(*draws.T, bins=5, range=[(-1, 1), (-1, 1)])[0]
     assert counts.sum() == 40_000
     assert (np.abs(counts - 40_000 * mass) < 4 * np.sqrt(40_000 * mass) + 3).all()

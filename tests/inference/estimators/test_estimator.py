@@ -26,7 +26,7 @@ def test_ordinary_data_raise_no_alarm(estimator, spectra):
 
 def test_a_warning_names_the_parameter_at_the_edge_and_the_rows(estimator, spectra):
     [warning] = warnings(estimator, torch.cat([observe(spectra, 5.0, b, 0.0) for b in (-0.5, -0.999, -0.3)]))
-    assert warning.startswith("B lies near the edge of its prior [-1, 0], in 1 of 3 observations (1)")
+    assert warning.startswith("B lies near the edge of its prior [-1, 0], in 1 of 3 observations (counting from 0: 1)")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_only_the_default_summary_tells_a_map_from_its_negative(generator):
 def test_band_powers_drawn_directly_are_those_of_the_maps(k_max, generator):
     source = SimulatorSource(FieldSimulator(baryons="dis", grid=24, k_pivot=0.04, k_max=k_max))
     summary = Summary(source.problem, "default")
-    direct = source.features(summary, silent).training(4000, generator)[1]
+    direct = source.features(summary, silent, torch.inf).training(4000, generator)[1]
     measured = summary(source.simulator.draw(4000, generator)[1])
     assert ((direct.mean(0) - measured.mean(0)).abs() < 4 * direct.std(0) * (2 / 4000) ** 0.5).all()
     assert torch.allclose(direct.std(0), measured.std(0), rtol=0.08)

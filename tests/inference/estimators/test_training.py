@@ -6,6 +6,7 @@ from thalweg_inference.estimators.recipes import TrainingOptions
 from thalweg_inference.estimators.sources import SimulatorSource
 from thalweg_inference.evaluation.evaluate import evaluate_on_simulator
 from thalweg_physics.posterior import posterior_samples
+from thalweg_physics.priors import Box
 from thalweg_physics.simulators import FieldSimulator, LognormalSimulator, SpectrumSimulator
 
 FEW_BINS = SpectrumSimulator(k_max=0.05)
@@ -46,7 +47,7 @@ def test_joint_samples_match_the_exact_posterior(estimator, spectra):
 
 def test_the_seed_fixes_the_estimator_and_a_crash_does_not_change_it(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    options = {"max_samples": 64 * 16 * 3, "batch_size": 16}
+    options = {"max_samples": 32 * 32 * 3, "batch_size": 32}
     reports = []
 
     def crash(fraction, message):
@@ -80,6 +81,20 @@ def test_a_spent_time_budget_still_gives_an_estimator():
     estimator, record = train(FEW_BINS, max_seconds=1e-3)
     assert (record.ending, record.samples) == ("time_budget", 0)
     assert evaluate_on_simulator(estimator, FEW_BINS, n=256).parameters[0].learned
+
+
+def test_a_spent_time_budget_cuts_the_preparation_short(monkeypatch):
+    drawn, sample = [], Box.sample
+    monkeypatch.setattr(Box, "sample", lambda box, n, generator: drawn.append(n) or sample(box, n, generator))
+    train(SMALL_FIELDS, max_seconds=1e-3)
+    hurried = sum(drawn)
+    train(SMALL_FIELDS, max_seconds=3600, max_samples=1)
+    assert sum(drawn) - hurried > 3 * hurried
+
+
+def test_training_stops_once_a_cut_of_the_learning_rate_brings_no_gain():
+    record = train(FEW_BINS, learning_rate=1e-8, batch_size=2).record
+    assert (record.ending, len(record.loss_curve)) == ("converged", 5)
 
 
 @pytest.mark.parametrize(

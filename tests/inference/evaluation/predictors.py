@@ -25,6 +25,9 @@ class Exact:
         mean, std = (table[:, :reported] for table in posterior_moments(self.model, self.model.measure_power(data)))
         return mean + self.shift * std, std * self.widened
 
+    def moments_and_samples(self, data, n, generator):
+        return *self.moments(data), self.sample(data, n, generator)[:, :, : len(self.model.cosmological_names)]
+
     def sample(self, data, n, generator):
         draws = posterior_samples(self.model, self.model.measure_power(data), n, generator)
         mean, std = draws.mean(1, keepdim=True), draws.std(1, keepdim=True)

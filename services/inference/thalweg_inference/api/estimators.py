@@ -29,7 +29,7 @@ router = APIRouter(prefix="/estimators", tags=["estimators"])
 def train_estimator(
     request: Annotated[TrainingRequest, Body(examples=_EXAMPLES)], store: Store, submit: Submit
 ) -> Response:
-    check_architecture(request.architecture, request.source(store).problem)
+    check_architecture(request.architecture, request.source(store).problem.has_maps)
     return submit(train, request)
 
 

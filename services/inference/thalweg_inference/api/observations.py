@@ -8,12 +8,13 @@ import orjson
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from thalweg_inference import arrays
+from thalweg_inference.estimators.seeds import Seed
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.http.guards import allow_body
-from thalweg_service.schema import Strict, user_input
+from thalweg_service.schema import Record, Strict, user_input
 
 NPY = "application/x-npy"
 MAX_NPY_BYTES = 2**30
@@ -30,13 +31,11 @@ class PosteriorRequest(Observations):
     n: int = Field(10_000, ge=1, le=MAX_SAMPLES)
     include_nuisance: bool = False
     """Also sample the marginalised parameters, such as those of baryons."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: Seed = 0
 
 
-class PosteriorSamples(BaseModel):
+class PosteriorSamples(Record):
     """A body for the degeneracy service's POST /v1/samples, as it stands."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     samples: list[list[float]]
     param_names: list[str]

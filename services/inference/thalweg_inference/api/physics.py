@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from thalweg_inference.api.observations import NPY, Observations, PosteriorRequest, PosteriorSamples, answer, takes
-from thalweg_inference.evaluation.scores import Record
 from thalweg_inference.physics.catalogue import Catalogue, SimulationRequest
 from thalweg_inference.physics.forecast import Forecast, ForecastRequest, forecast
 from thalweg_inference.physics.measurement import measured_power, warnings_about
@@ -19,6 +18,7 @@ from thalweg_physics.maximum import maximum_likelihood
 from thalweg_physics.posterior import UnresolvedError, posterior_moments, posterior_samples
 from thalweg_physics.simulators import TractableSimulator
 from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import Record
 
 NPZ = "application/x-npz"
 _FILES = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in (NPY, NPZ)}
@@ -133,15 +133,16 @@ async def exact_samples(request: Request) -> Response:
 
 
 def _peaks(data: NDArray[Any], request: PeakRequest) -> dict[str, Any]:
-    model, power = request.simulator, measured_power(request.simulator, data)
-    estimate = request.reported(maximum_likelihood(model, power, bounded=request.bounded))
-    return {"param_names": request.names, "estimate": estimate, "warnings": warnings_about(model, power)}
+    fit = maximum_likelihood(request.simulator, measured_power(request.simulator, data))
+    estimate = request.reported(fit.bounded_peak if request.bounded else fit.peak)
+    return {"param_names": request.names, "estimate": estimate, "warnings": warnings_about(fit)}
 
 
 def _moments(data: NDArray[Any], request: Measurement) -> dict[str, Any]:
     model, power = request.simulator, measured_power(request.simulator, data)
     mean, std = map(request.reported, posterior_moments(model, power))
-    return {"param_names": request.names, "mean": mean, "std": std, "warnings": warnings_about(model, power)}
+    warnings = warnings_about(maximum_likelihood(model, power))
+    return {"param_names": request.names, "mean": mean, "std": std, "warnings": warnings}
 
 
 def _samples(data: NDArray[Any], request: ExactSamplesRequest) -> dict[str, Any]:
@@ -152,4 +153,5 @@ def _samples(data: NDArray[Any], request: ExactSamplesRequest) -> dict[str, Any]
         [samples] = posterior_samples(model, power, request.n, torch.Generator().manual_seed(request.seed))
     except UnresolvedError as error:
         raise InvalidInputError(str(error)) from error
-    return {"samples": request.reported(samples), "param_names": request.names, "notes": warnings_about(model, power)}
+    notes = warnings_about(maximum_likelihood(model, power))
+    return {"samples": request.reported(samples), "param_names": request.names, "notes": notes}

@@ -1,37 +1,38 @@
 """Use an estimator. These answer at once, from the API's own process."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from fastapi import APIRouter, Request, Response
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from torch import Tensor
 
 from thalweg_inference import shelves
 from thalweg_inference.api.observations import Observations, PosteriorRequest, PosteriorSamples, answer, takes
 from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.warnings import warnings_for
+from thalweg_inference.physics.measurement import check_bins
 from thalweg_physics.simulators import SpectrumSimulator
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.http.context import Store
 from thalweg_service.http.jobs import Id
+from thalweg_service.schema import Record
 
 _SPECTRUM = (5 / np.sqrt(SpectrumSimulator().k)).round(3).tolist()
 
 router = APIRouter(prefix="/estimators/{id}", tags=["estimators"])
 
 
-class Flagged(BaseModel):
+class Flagged(Record):
     """The rows that the warnings are about."""
 
     near_edge: list[int]
     unfamiliar: list[int]
 
 
-class Estimates(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Estimates(Record):
     param_names: list[str]
     mean: list[list[float]]
     """A row for each observation, and a column for each parameter."""
@@ -47,7 +48,7 @@ class Estimates(BaseModel):
     openapi_extra=takes(Observations, {"data": [_SPECTRUM]}),
 )
 async def predict(id: Id, request: Request, store: Store) -> Response:
-    return await answer(request, Observations, lambda data, _: _estimates(shelves.load_estimator(store, id), data))
+    return await answer(request, Observations, lambda data, _: _estimates(*_opened(store, id, data)))
 
 
 @router.post(
@@ -57,13 +58,18 @@ async def predict(id: Id, request: Request, store: Store) -> Response:
     openapi_extra=takes(PosteriorRequest, {"data": _SPECTRUM, "n": 1000}),
 )
 async def posterior(id: Id, request: Request, store: Store) -> Response:
-    return await answer(
-        request, PosteriorRequest, lambda data, options: _samples(shelves.load_estimator(store, id), data, options)
-    )
+    return await answer(request, PosteriorRequest, lambda data, options: _samples(*_opened(store, id, data), options))
 
 
-def _estimates(estimator: Estimator, data: NDArray[Any]) -> dict[str, Any]:
-    prediction = estimator.predict(estimator.checked(data))
+def _opened(store: Path, id: str, data: NDArray[Any]) -> tuple[Estimator, Tensor]:
+    """The estimator, and the data as a batch that it can take."""
+    estimator, description = shelves.load_estimator(store, id)
+    check_bins(description.simulator, data)
+    return estimator, estimator.checked(data)
+
+
+def _estimates(estimator: Estimator, batch: Tensor) -> dict[str, Any]:
+    prediction = estimator.predict(batch)
     return {
         "param_names": estimator.problem.param_names,
         "mean": prediction.mean,
@@ -76,13 +82,14 @@ def _estimates(estimator: Estimator, data: NDArray[Any]) -> dict[str, Any]:
     }
 
 
-def _samples(estimator: Estimator, data: NDArray[Any], options: PosteriorRequest) -> dict[str, Any]:
+def _samples(estimator: Estimator, observation: Tensor, options: PosteriorRequest) -> dict[str, Any]:
     if not estimator.network.has_joint:
         raise InvalidInputError("the `paper` architecture has no joint posterior; train a `default` or `cnn` estimator")
-    observation, problem = estimator.checked(data), estimator.problem
+    problem = estimator.problem
     if len(observation) > 1:
         raise InvalidInputError(f"a posterior is of one observation; got {len(observation)}")
     notes = warnings_for(estimator.predict(observation), problem)
     names = problem.all_names if options.include_nuisance else problem.param_names
-    samples = estimator.sample(observation, options.n, torch.Generator().manual_seed(options.seed))
-    return {"samples": samples[0, :, : len(names)].contiguous().numpy(), "param_names": names, "notes": notes}
+    generator = torch.Generator().manual_seed(options.seed)
+    [samples] = estimator.sample(observation, options.n, generator, nuisance=options.include_nuisance)
+    return {"samples": samples.contiguous().numpy(), "param_names": names, "notes": notes}

@@ -1,5 +1,6 @@
 """A suite as a source of simulations to train on."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,11 +11,12 @@ from torch import Tensor
 
 from thalweg_inference.datasets.suite import Part, Suite, SuiteDescription, columns_of, slices
 from thalweg_inference.estimators.problem import Problem
-from thalweg_inference.estimators.sources import Draw, Stream, summarise
+from thalweg_inference.estimators.sources import Draw, Stream, fewest_rows
 from thalweg_inference.estimators.summaries import Summary
 from thalweg_service.progress import Progress
 
 _FEATURES_IN_MEMORY = 2**27
+_SEEN: tuple[Part, Part] = ("training", "validation")
 
 Read = Callable[[NDArray[np.intp], torch.Generator], Tensor]
 
@@ -54,31 +56,40 @@ class SuiteSource:
         def augmented(rows: NDArray[np.intp], generator: torch.Generator) -> Tensor:
             return augment(plain(rows, generator), description.symmetric, description.periodic, generator)
 
-        training = augmented if self.problem.has_maps else plain
-        return Stream(self._draw("training", training), self._draw("validation", plain))
+        training, validation = map(self.suite.rows, _SEEN)
+        read = augmented if self.problem.has_maps else plain
+        return Stream(self._draw(training, read), self._draw(validation, plain))
 
-    def features(self, summary: Summary, progress: Progress) -> Stream:
+    def features(self, summary: Summary, progress: Progress, deadline: float) -> Stream:
         """No flip or turn changes a summary, so each is computed once and kept, as far as memory allows."""
-        device, count = summary.device, len(self.suite.data)
-        kept = torch.empty(min(count, _FEATURES_IN_MEMORY // summary.size), summary.size, device=device)
-        for rows in slices(len(kept), self.problem.data_size):
-            progress(rows.start / len(kept), f"Summarising {count:,} observations")
-            kept[rows] = summarise(summary, self.suite.read(np.arange(*rows.indices(len(kept)))).to(device))
+        device, order = summary.device, self._mixed_rows()
+        kept = torch.empty(min(len(order), _FEATURES_IN_MEMORY // summary.size), summary.size, device=device)
+        for some in slices(len(kept), self.problem.data_size):
+            if some.start >= 2 * fewest_rows(self.problem) and time.monotonic() > deadline:
+                order, kept = order[: some.start], kept[: some.start]
+                break
+            progress(some.start / len(kept), f"Summarising {len(kept):,} observations")
+            kept[some] = summary(self.suite.read(order[: len(kept)][some]).to(device))
+        place = np.full(len(self.suite.theta), -1)
+        place[order[: len(kept)]] = np.arange(len(kept))
 
         def read(rows: NDArray[np.intp], generator: torch.Generator) -> Tensor:
-            features = kept.index_select(0, torch.from_numpy(rows.clip(max=len(kept) - 1)).to(device))
-            rest = np.flatnonzero(rows >= len(kept))
+            features = kept.index_select(0, torch.from_numpy(place[rows].clip(min=0)).to(device))
+            rest = np.flatnonzero(place[rows] < 0)
             for some in slices(len(rest), self.problem.data_size):
-                features[torch.from_numpy(rest[some])] = summarise(
-                    summary, self.suite.read(rows[rest[some]]).to(device)
-                )
+                features[torch.from_numpy(rest[some])] = summary(self.suite.read(rows[rest[some]]).to(device))
             return features
 
-        return Stream(self._draw("training", read), self._draw("validation", read))
+        training, validation = (order[np.isin(order, self.suite.rows(part))] for part in _SEEN)
+        return Stream(self._draw(training, read), self._draw(validation, read))
 
-    def _draw(self, part: Part, read: Read) -> Draw:
-        pool, theta = self.suite.rows(part), self.suite.theta
-        columns = columns_of(self.suite.description, self.problem.all_names)
+    def _mixed_rows(self) -> NDArray[np.intp]:
+        """The training and validation rows, shuffled so that any leading run has its fair share of each."""
+        parts = [np.random.default_rng(0).permutation(self.suite.rows(part)) for part in _SEEN]
+        return np.concatenate(parts)[np.concatenate([np.linspace(0, 1, len(rows)) for rows in parts]).argsort()]
+
+    def _draw(self, pool: NDArray[np.intp], read: Read) -> Draw:
+        theta, columns = self.suite.theta, columns_of(self.suite.description, self.problem.all_names)
 
         def draw(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
             seed = int(torch.randint(2**62, (), generator=generator, device=generator.device))

@@ -4,17 +4,24 @@ The components are found without looking at the parameters, and few are kept. So
 when there are more features than simulations.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from thalweg_inference.estimators.scales import regress
+from thalweg_inference.estimators.scales import scatter
 
 ROUNDING = 2e-5
 """Features are of order one, in single precision. No noise is taken to be smaller than this."""
 _PENALTY = 3.0
 """What a component must earn to be kept, in units of what one gains by chance. Akaike's criterion has 2."""
+_MOST_DECOMPOSED = 1024
+"""A full decomposition costs the cube of the number of features. Past this many, only the leading axes are found."""
+_LEADING, _SUBSPACE_ITERATIONS = 512, 2
+
+Decomposition = Callable[[Tensor], tuple[Tensor, Tensor]]
+"""From a unit for each feature to the variances, in rising order, and the orthonormal axes."""
 
 
 class Components(NamedTuple):
@@ -24,21 +31,37 @@ class Components(NamedTuple):
     above_noise: int
 
 
-def principal_components(features: Tensor, unit: Tensor) -> Components:
-    """The noise is first what the parameters leave unexplained, and then what the strong components leave too."""
+def principal_components(features: Tensor, unexplained: Tensor) -> Components:
+    """The noise is first what the parameters leave `unexplained`, and then what the strong components leave too."""
     rows, columns = features.shape
-    covariance = features.T.cov().view(columns, columns)
-    noise = regress(features, unit)[1].std(0) + ROUNDING
+    decompose = _in_full(features) if columns <= _MOST_DECOMPOSED else _leading_only(features)
     largest_by_chance = 1.05 * (1 + (columns / rows) ** 0.5) ** 2  # the edge of the Marchenko-Pastur law
 
-    def decompose(noise: Tensor) -> Components:
-        variances, axes = torch.linalg.eigh(covariance / noise / noise[:, None])
-        return Components(axes.flip(1) / noise[:, None], variances.flip(0), int((variances > largest_by_chance).sum()))
+    noise = unexplained + ROUNDING
+    variances, axes = decompose(noise)
+    common = axes.square() @ ((variances - 1) * (variances > largest_by_chance))
+    noise = noise * ((scatter(features) / noise).square() - common).clamp(0.01, 1).sqrt()
+    variances, axes = decompose(noise)
+    return Components(axes.flip(1) / noise[:, None], variances.flip(0), int((variances > largest_by_chance).sum()))
 
-    axes, variances, strong = decompose(noise)
-    scaled_axes = axes * noise[:, None]
-    unexplained = scaled_axes.square() @ torch.cat([torch.ones_like(variances[:strong]), variances[strong:]])
-    return decompose(noise * unexplained.clamp(0.01, 1).sqrt())
+
+def _in_full(features: Tensor) -> Decomposition:
+    covariance = features.T @ features / (len(features) - 1)
+    return lambda noise: torch.linalg.eigh(covariance / noise / noise[:, None])
+
+
+def _leading_only(features: Tensor) -> Decomposition:
+    """Subspace iteration from the first rows. However far it has converged, the scores are exactly uncorrelated."""
+
+    def decompose(noise: Tensor) -> tuple[Tensor, Tensor]:
+        scaled = features / noise
+        basis = torch.linalg.qr(scaled[:_LEADING].T).Q
+        for _ in range(_SUBSPACE_ITERATIONS):
+            basis = torch.linalg.qr(scaled.T @ (scaled @ basis)).Q
+        variances, axes = _in_full(scaled @ basis)(torch.ones_like(basis[0]))
+        return variances, basis @ axes
+
+    return decompose
 
 
 def best_linear_predictor(features: Tensor, unit: Tensor, components: Components) -> tuple[Tensor, int]:

@@ -13,13 +13,16 @@ from thalweg_inference.estimators import tensor_file
 from thalweg_inference.estimators.heads import Lesson
 from thalweg_inference.estimators.network import Learner
 from thalweg_inference.estimators.recipes import Recipe
+from thalweg_service.schema import Record
 
 LEAST_GAIN = 1e-3
 """In nats. A gain of this size narrows a posterior by 0.1%."""
 _WARM_UP_STEPS = 20
+_EVENNESS, _EVEN_STEPS = 0.3, 800
+"""Left alone, most of a mixture's components lose their weight at once, and take thousands of steps to regain it."""
 
 
-class LossPoint(BaseModel):
+class LossPoint(Record):
     samples: int
     training_loss: float | None
     validation_loss: float | None
@@ -34,6 +37,7 @@ class State(BaseModel):
     samples: int = 0
     seconds: float = 0.0
     cuts: int = 0
+    cuts_at_last_gain: int = 0
     stale_rounds: int = 0
     best_loss: float = 1e30
     loss_at_last_gain: float = 1e30
@@ -60,7 +64,8 @@ class Descent:
 
     @property
     def converged(self) -> bool:
-        return self.state.cuts > self.recipe.cuts
+        """At the plateau after the last cut, or after one that brought no gain."""
+        return self.state.cuts > min(self.recipe.cuts, self.state.cuts_at_last_gain + 1)
 
     def step(self, lesson: Lesson, budget_spent: float) -> Tensor:
         """Nothing here waits for the device."""
@@ -68,7 +73,7 @@ class Descent:
         state.steps += 1
         state.samples += len(lesson.inputs)
         rate = recipe.cut_factor**state.cuts
-        loss: Tensor = self.current(lesson)
+        loss: Tensor = self.current(lesson, _EVENNESS * max(0, 1 - state.steps / _EVEN_STEPS) ** 2)
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         if not recipe.plain_adam:
@@ -97,7 +102,7 @@ class Descent:
             self.best.load_state_dict(self.average.state_dict())
         state.stale_rounds += 1
         if loss < state.loss_at_last_gain - LEAST_GAIN:
-            state.loss_at_last_gain, state.stale_rounds = loss, 0
+            state.loss_at_last_gain, state.cuts_at_last_gain, state.stale_rounds = loss, state.cuts, 0
         elif state.stale_rounds >= max(self.recipe.patience, len(state.curve) // 12):
             state.cuts, state.stale_rounds = state.cuts + 1, 0
 

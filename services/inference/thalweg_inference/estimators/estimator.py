@@ -1,5 +1,6 @@
 """A trained estimator: it checks observations, predicts, and samples their posteriors."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from thalweg_inference import arrays
-from thalweg_inference.estimators.network import Network
+from thalweg_inference.estimators.network import Frame, Network
 from thalweg_inference.estimators.problem import Problem
-from thalweg_inference.estimators.sources import rows_at_once
 from thalweg_service.errors import InvalidInputError
 
 _EDGE_IN_STDS = 2.0
@@ -42,20 +42,27 @@ class Estimator:
 
     def moments(self, data: Tensor) -> tuple[Tensor, Tensor]:
         """Posterior means and standard deviations of a batch, unchecked. Differentiable with respect to `data`."""
-        parts = [self.network.moments(self.network.look(part)[0]) for part in self._parts(data)]
-        means, stds = zip(*parts, strict=True)
-        return torch.cat(means), torch.cat(stds)
+        mean, std = _joined(self.network.moments(frame) for frame in self._frames(data))
+        return mean, std
 
     @torch.inference_mode()
-    def sample(self, data: Tensor, n: int, generator: torch.Generator) -> Tensor:
-        """Joint posterior draws for a batch, unchecked: (observations, n, parameters of `problem.all_names`)."""
-        return torch.cat([self.network.sample(self.network.look(part)[0], n, generator) for part in self._parts(data)])
+    def sample(self, data: Tensor, n: int, generator: torch.Generator, *, nuisance: bool = True) -> Tensor:
+        """Joint posterior draws for a batch, unchecked: (observations, n, parameters)."""
+        names = self.problem.all_names if nuisance else self.problem.param_names
+        return torch.cat([self.network.sample(frame, n, len(names), generator) for frame in self._frames(data)])
+
+    @torch.inference_mode()
+    def moments_and_samples(self, data: Tensor, n: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """Both for the reported parameters, from one pass over the data."""
+        network, reported = self.network, len(self.problem.param_names)
+        return _joined(
+            (*network.moments(frame), network.sample(frame, n, reported, generator)) for frame in self._frames(data)
+        )
 
     @torch.inference_mode()
     def predict(self, data: Tensor) -> Prediction:
         """As `moments`, with the reasons for doubt."""
-        parts = [self._predict(part) for part in self._parts(data)]
-        prediction = Prediction(*(torch.cat(column).numpy() for column in zip(*parts, strict=True)))
+        prediction = Prediction(*(column.numpy() for column in _joined(map(self._predict, self._parts(data)))))
         if not (finite := np.isfinite(prediction.mean + prediction.std).all(1)).all():
             raise InvalidInputError(f"observation {finite.argmin()} is too far from the training data to compute with")
         return prediction
@@ -71,10 +78,13 @@ class Estimator:
     def _clear_of_edges(self) -> Tensor:
         """The lowest and highest value of each reported parameter that is not at its prior's edge."""
         ends = torch.tensor([[-_EDGE_OF_UNIT_BOX], [_EDGE_OF_UNIT_BOX]], dtype=torch.float64)
-        return self.network.box.from_unit(ends)[0][:, : len(self.problem.param_names)]
+        return self.network.box.from_unit(ends.expand(2, len(self.problem.param_names)))[0]
+
+    def _frames(self, data: Tensor) -> Iterator[Frame]:
+        return (self.network.look(part)[0] for part in self._parts(data))
 
     def _parts(self, data: Tensor) -> tuple[Tensor, ...]:
-        return torch.split(data, rows_at_once(self.problem, data.device))
+        return torch.split(data, self.network.rows_at_once(data.device))
 
     def checked(self, data: NDArray[Any]) -> Tensor:
         """A user's batch of observations, or a single one, as a batch that is safe to compute with."""
@@ -84,3 +94,7 @@ class Estimator:
             reason = "power" if self.problem.positive else "values, as in all the training data"
             arrays.require(batch, (batch > 0) | ~logged, f"expected positive {reason}")
         return torch.from_numpy(batch)
+
+
+def _joined(parts: Iterable[tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
+    return tuple(torch.cat(column) for column in zip(*parts, strict=True))

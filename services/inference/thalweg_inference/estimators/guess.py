@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from thalweg_inference.estimators import truncated
 from thalweg_inference.estimators.components import ROUNDING, Components, best_linear_predictor, principal_components
-from thalweg_inference.estimators.scales import regress, spread
+from thalweg_inference.estimators.scales import regress, scatter, spread
 
 UNIFORM_VARIANCE = 1 / 3
 _VAGUE_PRECISION = 0.01
@@ -29,7 +29,6 @@ class Guess(NamedTuple):
     clues: Tensor
     """What the network needs to improve on the guess."""
     strangeness: Tensor
-    """How far the features are from any that the fit can explain, by three measures."""
 
 
 class LinearGuess(nn.Module):
@@ -59,24 +58,29 @@ class LinearGuess(nn.Module):
 
     def fit(self, unit: Tensor, features: Tensor) -> None:
         self.feature_centre.copy_(features.mean(0))
-        centred = (features - self.feature_centre).double()
-        components = principal_components(centred, unit)
+        components, components_used = self._fit_linear_model(unit, features)
+        predictors, residuals = self._predict_linearly(features)
+        self.residual_width.copy_(scatter(residuals) + ROUNDING)
+        residuals /= self.residual_width
+        self._fit_skewness(residuals.clamp(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL))
+        self._fit_leading(residuals, components, components_used)
+        self._fit_likelihood(unit, self._statistics(predictors, residuals))
+
+    def _fit_linear_model(self, unit: Tensor, features: Tensor) -> tuple[Components, int]:
+        centred = features.to(torch.float64, copy=True)
+        centred -= centred.mean(0)
+        response, residuals = regress(centred, unit)
+        components = principal_components(centred, scatter(residuals))
         compression, components_used = best_linear_predictor(centred, unit, components)
         self.compression.copy_(compression)
-        self.response.copy_(regress(centred, unit)[0].T)
-        self._fit_skewness(features)
-        statistics, residuals = self._statistics(features)
-        self._fit_leading(residuals, components, components_used)
-        self._fit_likelihood(unit, statistics)
+        self.response.copy_(response.T)
+        return components, components_used
 
-    def _fit_skewness(self, features: Tensor) -> None:
+    def _fit_skewness(self, residuals: Tensor) -> None:
         """The best estimating function that is quadratic in each residual (Godambe and Thompson's)."""
-        self.residual_width.fill_(1)
-        self.residual_width.copy_(self._statistics(features)[1].std(0) + ROUNDING)
-        residuals = self._statistics(features)[1].clamp(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
         self.skewness.copy_(residuals.pow(3).mean(0))
         curvature = residuals * (residuals - self.skewness)
-        weight = -self.skewness / (curvature.var(0) + 0.1) / self.residual_width
+        weight = -self.skewness / (scatter(curvature.sub_(curvature.mean(0))).square() + 0.1) / self.residual_width
         correction = weight[:, None] * self.response
         self.correction.copy_(correction / correction.norm(dim=0).clamp(min=1e-30))
 
@@ -84,12 +88,13 @@ class LinearGuess(nn.Module):
         """The network is shown the residuals' leading components. The rest are noise, which it would learn by heart."""
         count = min(max(_FEWEST_COMPONENTS, components.above_noise, components_used), self.leading.shape[1])
         axes = components.axes[:, :count].float() * self.residual_width[:, None]
-        self.leading[:, :count] = axes / ((residuals @ axes).std(0) + 0.1) * min(1.0, 4 / count**0.75)
+        self.leading.zero_()
+        self.leading[:, :count] = axes / (scatter(residuals @ axes) + 0.1) * min(1.0, 4 / count**0.75)
 
     def _fit_likelihood(self, unit: Tensor, statistics: Tensor) -> None:
         """Invert a linear model of the statistics by generalised least squares."""
-        response, scatter = regress(statistics, unit)
-        noise = scatter.T.cov() + torch.diag(1e-6 * spread(scatter) + 1e-6 * spread(statistics)).square()
+        response, residuals = regress(statistics, unit)
+        noise = residuals.T.cov() + torch.diag(1e-6 * spread(residuals) + 1e-6 * spread(statistics)).square()
         weights = torch.linalg.solve(noise, response.T)
         identity = torch.eye(len(response), device=unit.device)
         covariance = torch.linalg.inv(response @ weights + _VAGUE_PRECISION * identity)
@@ -97,27 +102,37 @@ class LinearGuess(nn.Module):
         self.offset.copy_((unit.mean(0) @ response - statistics.mean(0)) @ self.readout)
         self.covariance.copy_((covariance + covariance.T) / 2 + 1e-12 * identity)
 
-    def _statistics(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def _predict_linearly(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The best linear predictor of each parameter, and what those values leave of the features."""
         centred = features - self.feature_centre
-        first = centred @ self.compression
-        residuals = torch.addmm(centred, first, self.response.T, alpha=-1) / self.residual_width
+        predictors = centred @ self.compression
+        return predictors, torch.addmm(centred, predictors, self.response.T, alpha=-1)
+
+    def _statistics(self, predictors: Tensor, residuals: Tensor) -> Tensor:
         bounded = residuals.clamp(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
-        second = (bounded * (bounded - self.skewness)) @ self.correction
-        return torch.cat([first, second], 1).double(), residuals
+        return torch.cat([predictors, (bounded * (bounded - self.skewness)) @ self.correction], 1).double()
+
+    def _read(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The likelihood's peak, the residuals in units of their width, and the three measures of strangeness."""
+        predictors, residuals = self._predict_linearly(features)
+        residuals = residuals / self.residual_width
+        peak = torch.addmm(self.offset, self._statistics(predictors, residuals), self.readout)
+        misfit = torch.linalg.vector_norm(residuals, dim=1) / residuals.shape[1] ** 0.5
+        outside = ((peak.abs() - 1) / self.covariance.diagonal().sqrt()).amax(1).float()
+        return peak, residuals, torch.stack([misfit, residuals.abs().amax(1), outside], 1)
+
+    def strangeness(self, features: Tensor) -> Tensor:
+        """How far the features are from any that the fit can explain: in all, at the worst one, and beyond the box."""
+        return self._read(features)[2]
 
     def forward(self, features: Tensor) -> Guess:
-        statistics, residuals = self._statistics(features)
-        free_mean = torch.addmm(self.offset, statistics, self.readout)
+        peak, residuals, strangeness = self._read(features)
+        mean, covariance = cut_to_box(peak, self.covariance)
         free_std = self.covariance.diagonal().sqrt()
-        mean, covariance = cut_to_box(free_mean, self.covariance)
-
-        misfit = torch.linalg.vector_norm(residuals, dim=1, keepdim=True) / residuals.shape[1] ** 0.5
-        outside = ((free_mean.abs() - 1) / free_std).amax(1, keepdim=True)
         narrowing = covariance.diagonal(dim1=1, dim2=2).sqrt() / free_std.clamp(max=UNIFORM_VARIANCE**0.5)
-        position = torch.cat([2 * mean, ((mean - free_mean) / free_std).clamp(-5, 5), 3 * (1 - narrowing)], 1)
-        clues = [position.float(), misfit.clamp(0.5, 3) - 1, (residuals @ self.leading).clamp(-8, 8)]
-        strangeness = [misfit, residuals.abs().amax(1, keepdim=True), outside.float()]
-        return Guess(mean, torch.linalg.cholesky_ex(covariance).L, torch.cat(clues, 1), torch.cat(strangeness, 1))
+        position = torch.cat([2 * mean, ((mean - peak) / free_std).clamp(-5, 5), 3 * (1 - narrowing)], 1)
+        clues = [position.float(), strangeness[:, :1].clamp(0.5, 3) - 1, (residuals @ self.leading).clamp(-8, 8)]
+        return Guess(mean, torch.linalg.cholesky_ex(covariance).L, torch.cat(clues, 1), strangeness)
 
 
 def cut_to_box(mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
@@ -136,8 +151,8 @@ def _cut(mean: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
     for axis in reversed(range(mean.shape[1])):
         std = covariance[:, axis, axis, None].sqrt()
         centre = mean[:, axis, None].clamp(-1 - 8 * std, 1 + 8 * std)
-        shift, variance = truncated.moments((-1 - centre) / std, (1 - centre) / std)
+        shift, variance = truncated.moments(torch.stack([-1 - centre, 1 - centre]) / std)
         gain = covariance[:, axis] / std
-        mean = mean + gain * shift
-        covariance = covariance + gain[:, :, None] * (gain * (variance - 1))[:, None, :]
+        mean = mean.addcmul(gain, shift)
+        covariance = covariance.addcmul(gain[:, :, None], (gain * (variance - 1))[:, None, :])
     return mean.clamp(-1, 1), covariance

@@ -1,12 +1,13 @@
 """The last layer: what it outputs, the loss that trains it, and how it is calibrated on held-out simulations."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from thalweg_inference.estimators.mixture import Mixture, Whitened, output_rows
+from thalweg_inference.estimators.mixture import Mixture, output_rows
 from thalweg_inference.estimators.problem import Problem
 
 _KNOTS = 9
@@ -18,13 +19,8 @@ class Lesson(NamedTuple):
     inputs: Tensor
     error: Tensor
     """The truth less the frame's centre, in units of the frame's scale, for the reported parameters."""
-    value: Tensor
-    lower: Tensor
-    upper: Tensor
-
-    @property
-    def whitened(self) -> Whitened:
-        return Whitened(self.value, self.lower, self.upper)
+    whitened: Tensor
+    """The truth of all parameters, as `mixture.whiten` gives it."""
 
     def split(self, size: int) -> list["Lesson"]:
         return [Lesson(*parts) for parts in zip(*(torch.split(field, size) for field in self), strict=True)]
@@ -42,7 +38,8 @@ class Heads(nn.Module, ABC):
         """The mean of `Lesson.error`, and the logarithm of its standard deviation."""
 
     @abstractmethod
-    def loss(self, lesson: Lesson) -> Tensor: ...
+    def loss(self, lesson: Lesson, evenness: float) -> Tensor:
+        """`evenness` is the weight of a penalty that keeps all of a mixture's components in use."""
 
     @abstractmethod
     def calibrate(self, held_out: Lesson) -> None: ...
@@ -63,45 +60,53 @@ class PosteriorHeads(Heads):
         super().__init__()
         reported, parameters = len(problem.param_names), len(problem.all_names)
         self.marginal = nn.Linear(width, 2 * reported)
-        components = 16 if parameters <= 3 else 8
-        self.joint = nn.Linear(width, components * output_rows(parameters))
+        self.components = 16 if parameters <= 3 else 8
+        self.joint = nn.Linear(width, self.components * output_rows(parameters))
         self.register_buffer("trust", torch.ones(reported))
         self.register_buffer("log_std_widening", torch.zeros(reported))
         self.register_buffer("log_joint_widening", torch.zeros(parameters))
 
     def moments(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        mean, log_std = self.marginal(hidden).chunk(2, 1)
-        return mean * self.trust, log_std.clamp(-12, 5) + self.log_std_widening
+        mean, log_std = self._raw_moments(hidden)
+        return mean * self.trust, log_std + self.log_std_widening
 
     def mixture(self, hidden: Tensor) -> Mixture:
-        return Mixture.from_outputs(self.joint(hidden), self.log_joint_widening)
+        return self._raw_mixture(hidden).widened(self.log_joint_widening)
 
-    def loss(self, lesson: Lesson) -> Tensor:
-        mean, log_std = self.moments(lesson.inputs)
-        marginal = ((lesson.error - mean).square() * (-2 * log_std).exp() / 2 + log_std).mean()
-        joint = -self.mixture(lesson.inputs).log_density(lesson.whitened).mean() / lesson.value.shape[1]
-        return (marginal + joint) / 2
+    def _raw_moments(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.marginal(hidden).chunk(2, 1)
+        return mean, nn.functional.hardtanh(log_std, -12, 5)
+
+    def _raw_mixture(self, hidden: Tensor) -> Mixture:
+        return Mixture.from_outputs(self.joint(hidden), len(self.log_joint_widening))
+
+    def loss(self, lesson: Lesson, evenness: float) -> Tensor:
+        mean, log_std = self._raw_moments(lesson.inputs)
+        miss = (lesson.error - mean) * (-log_std).exp()
+        marginal = log_std.addcmul(miss, miss, value=0.5).mean(1)
+        mixture = self._raw_mixture(lesson.inputs)
+        loss = marginal.sub(mixture.log_density(lesson.whitened), alpha=1 / lesson.whitened.shape[2]).mean() / 2
+        return loss.sub(mixture.log_weights.mean() + math.log(self.components), alpha=evenness) if evenness else loss
 
     def calibrate(self, held_out: Lesson) -> None:
         """Scale the correction to each mean, each error bar, and the joint posterior's widths."""
-        mean, log_std = self.moments(held_out.inputs)
+        mean, log_std = self._raw_moments(held_out.inputs)
         mean, error = mean / log_std.exp(), held_out.error / log_std.exp()
         self.trust.copy_(((mean * error).sum(0) / mean.square().sum(0)).nan_to_num(0.0).clamp(0, 1))
         widening = (error - self.trust * mean).square().mean(0).clamp(min=1e-12).log() / 2
         self.log_std_widening.copy_(_cautious(widening, len(error)))
         some = held_out.split(8192)[0]
-        widening = _likeliest_widening(self.mixture(some.inputs), some.whitened)
+        widening = _likeliest_widening(self._raw_mixture(some.inputs), some.whitened)
         self.log_joint_widening.copy_(_cautious(widening, len(some.inputs)))
 
 
-def _likeliest_widening(mixture: Mixture, truth: Whitened) -> Tensor:
-    widening = torch.zeros_like(truth.value[0], requires_grad=True)
+def _likeliest_widening(mixture: Mixture, truth: Tensor) -> Tensor:
+    widening = torch.zeros_like(truth[0, 0], requires_grad=True)
     optimiser = torch.optim.LBFGS([widening], max_iter=10, tolerance_grad=2e-3, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        widened = mixture._replace(log_stds=mixture.log_stds + widening.clamp(-1, 3)[:, None])
-        value = -widened.log_density(truth).mean()
+        value = -mixture.widened(widening.clamp(-1, 3)).log_density(truth).mean()
         torch.autograd.backward(value)
         return value.detach()
 
@@ -128,7 +133,7 @@ class SquaredErrorHeads(Heads):
         mean = self._mean_inside_prior(hidden)
         return mean, (_nearness(mean) * self.variance_at_knots).sum(2).log() / 2
 
-    def loss(self, lesson: Lesson) -> Tensor:
+    def loss(self, lesson: Lesson, evenness: float) -> Tensor:
         return nn.functional.mse_loss(self.mean(lesson.inputs), lesson.error)
 
     def in_nats(self, loss: Tensor) -> Tensor:

@@ -10,13 +10,14 @@ from thalweg_inference.estimators.guess import UNIFORM_VARIANCE, Guess, LinearGu
 from thalweg_inference.estimators.heads import Heads, Lesson, PosteriorHeads, SquaredErrorHeads
 from thalweg_inference.estimators.problem import Architecture, Problem, check_architecture
 from thalweg_inference.estimators.scales import UnitBox
-from thalweg_inference.estimators.summaries import Summary
+from thalweg_inference.estimators.summaries import Summary, rows_at_once
 
 
 class Frame(NamedTuple):
     """What the learnt layers see, and the normal distribution that they correct."""
 
     inputs: Tensor
+    """The body's inputs or, once `look` has run it, its outputs."""
     mean: Tensor
     """Of all parameters, in the unit box."""
     factor: Tensor
@@ -46,8 +47,8 @@ class Learner(nn.Module):
             self.heads.joint.bias.normal_(std=0.15, generator=generator)
         self.body.prime(inputs)
 
-    def forward(self, lesson: Lesson) -> Tensor:
-        return self.heads.loss(self._embedded(lesson))
+    def forward(self, lesson: Lesson, evenness: float = 0.0) -> Tensor:
+        return self.heads.loss(self._embedded(lesson), evenness)
 
     @torch.no_grad()
     def calibrate(self, held_out: list[Lesson]) -> None:
@@ -67,7 +68,7 @@ class Network(nn.Module):
 
     def __init__(self, problem: Problem, architecture: Architecture) -> None:
         super().__init__()
-        check_architecture(architecture, problem)
+        check_architecture(architecture, problem.has_maps)
         self.problem = problem
         self.guided = architecture in ("default", "band_powers")
         self.box = UnitBox(problem)
@@ -93,41 +94,57 @@ class Network(nn.Module):
         reported = len(self.problem.param_names)
         return self.box.low[:reported], self.box.high[:reported]
 
+    def rows_at_once(self, device: torch.device) -> int:
+        """A summary splits its own work, so a guided network takes many more maps than one that reads them itself."""
+        values = self.summary.size if self.guided else self.problem.data_size
+        return rows_at_once(max(values, len(self.problem.all_names) ** 2), device)
+
     def look(self, data: Tensor) -> tuple[Frame, Tensor]:
         """The frame of each observation, and whether it is unlike all that were trained on."""
         guess = self.guess(self.summary(data))
         frame = self._guided_frame(guess) if self.guided else self._prior_frame(data)
-        return frame, (guess.strangeness > self.strangest).any(1)
+        return frame._replace(inputs=self.learner.body(frame.inputs)), (guess.strangeness > self.strangest).any(1)
 
     def lesson(self, theta: Tensor, observed: Tensor) -> Lesson:
         """From features if the network is guided, and otherwise from the data themselves."""
+        size = self.rows_at_once(theta.device)
+        return Lesson.join(list(map(self._lesson, torch.split(theta, size), torch.split(observed, size))))
+
+    def _lesson(self, theta: Tensor, observed: Tensor) -> Lesson:
         frame = self._guided_frame(self.guess(observed)) if self.guided else self._prior_frame(observed)
         error = (theta[:, : len(self.problem.param_names)] - frame.centre) / frame.scale
-        return Lesson(frame.inputs, error.float(), *mixture.whiten(self.box.to_unit(theta), frame.mean, frame.factor))
+        return Lesson(frame.inputs, error.float(), mixture.whiten(self.box.to_unit(theta), frame.mean, frame.factor))
 
     def moments(self, frame: Frame) -> tuple[Tensor, Tensor]:
         """The posterior mean and standard deviation of the reported parameters, in their own units."""
-        mean, log_std = self.learner.heads.moments(self.learner.body(frame.inputs))
+        mean, log_std = self.learner.heads.moments(frame.inputs)
         low, high = self.reported_ends
         mean, std = frame.centre + frame.scale * mean, frame.scale * log_std.exp()
         return mean.clamp(low, high), std.minimum((high - low) / 2)
 
-    def sample(self, frame: Frame, n: int, generator: torch.Generator) -> Tensor:
-        """(observations, n, parameters). Without a joint posterior: the reported ones, each from its error bar."""
+    def sample(self, frame: Frame, n: int, parameters: int, generator: torch.Generator) -> Tensor:
+        """(observations, n, the leading `parameters`)"""
+        size = rows_at_once(n * parameters, frame.mean.device)
+        parts = (Frame(*part) for part in zip(*(torch.split(field, size) for field in frame), strict=True))
+        return torch.cat([self._sample(part, n, parameters, generator) for part in parts])
+
+    def _sample(self, frame: Frame, n: int, parameters: int, generator: torch.Generator) -> Tensor:
+        """Without a joint posterior: the reported parameters, each from its error bar."""
         if isinstance(heads := self.learner.heads, PosteriorHeads):
-            unit = heads.mixture(self.learner.body(frame.inputs)).sample(frame.mean, frame.factor, n, generator)
-            return self.box.from_unit(unit)[0].clamp(self.box.low, self.box.high)
+            mean, factor = frame.mean[:, :parameters], frame.factor[:, :parameters, :parameters]
+            return self.box.from_unit(heads.mixture(frame.inputs).sample(mean, factor, n, generator))[0]
         mean, std = (moment[:, None].expand(-1, n, -1) for moment in self.moments(frame))
         low, high = self.reported_ends
         return mean + std * truncated.sample((low - mean) / std, (high - mean) / std, generator)
 
     def _guided_frame(self, guess: Guess) -> Frame:
-        centre, slope = self.box.from_unit(guess.mean)
-        scale, reported = slope * torch.linalg.vector_norm(guess.factor, dim=2), len(self.problem.param_names)
-        return Frame(guess.clues, guess.mean, guess.factor, centre[:, :reported], scale[:, :reported])
+        reported = len(self.problem.param_names)
+        centre, slope = self.box.from_unit(guess.mean[:, :reported])
+        std = guess.factor[:, :reported].square().sum(2).sqrt()
+        return Frame(guess.clues, guess.mean, guess.factor, centre, slope * std)
 
     def _prior_frame(self, data: Tensor) -> Frame:
         factor = torch.diag(torch.full_like(self.box.low, UNIFORM_VARIANCE**0.5)).expand(len(data), -1, -1)
         low, high = self.reported_ends
-        centre, scale = (low + high) / 2, (high - low) / 12**0.5
+        centre, scale = (each.expand(len(data), -1) for each in ((low + high) / 2, (high - low) / 12**0.5))
         return Frame(self.summary.rescaled(data), torch.zeros_like(factor[:, 0]), factor, centre, scale)

@@ -1,12 +1,17 @@
 """Everything that is fitted before gradient descent: scales, the first guess, and what counts as strange data."""
 
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from thalweg_inference.estimators.heads import Lesson
 from thalweg_inference.estimators.network import Network
 from thalweg_inference.estimators.recipes import Recipe
-from thalweg_inference.estimators.sources import Source, Stream
+from thalweg_inference.estimators.sources import Draw, Source, Stream, fewest_rows
 from thalweg_service.progress import Progress
 
 _ROWS = 4096
@@ -15,36 +20,84 @@ _LEAST_STRANGE = (1.3, 5.0, 5.0)
 """Floors for the guess's three measures of strangeness, so that a small suite does not cry wolf."""
 
 
+DrawLesson = Callable[[int, torch.Generator], Lesson]
+
+
+class Lessons(NamedTuple):
+    draw: DrawLesson
+    rows_at_once: int
+    """How many are worth drawing together. For one batch, most of the cost is overhead."""
+    held_out: list[Lesson]
+
+
 @torch.no_grad()
 def prepare(
-    network: Network, source: Source, recipe: Recipe, generator: torch.Generator, progress: Progress
-) -> tuple[Stream, list[Lesson]]:
-    """Returns what to train on, and the held-out lessons."""
+    network: Network, source: Source, recipe: Recipe, generator: torch.Generator, progress: Progress, seconds: float
+) -> Lessons:
+    """Takes about `seconds` at the most, which may be infinite, by making do with fewer simulations."""
+    started = time.monotonic()
     progress(0.0, "Fitting the first guess")
     _fit_rescaling(network, source, generator)
-    stream, size = source.features(network.summary, progress), _ROWS
-    rows = _rows_to_fit(network, source)
-    theta, seen = stream.training(rows, generator)
-    network.box.fit(theta[:_ROWS], seen[:_ROWS])
-    network.guess.fit(network.box.to_unit(theta), seen)
-    theta, unseen = stream.validation(rows // 2, generator)
-    _fit_strangeness(network, torch.cat([seen[: 2 * _ROWS], unseen]))
+    features = source.features(network.summary, progress, deadline=started + 0.6 * seconds)
+    for rows in _rising_to(_rows_to_fit(network, source), fewest_rows(network.problem), started + 0.8 * seconds):
+        held_out = _fit_guess(network, features, rows, generator)
 
-    if not network.guided:
-        stream, size = source.data(), recipe.batch_size
-        theta, unseen = stream.validation(min(max(512, 16 * size), 2**26 // network.problem.data_size), generator)
-    batches = zip(torch.split(theta, size), torch.split(unseen, size), strict=True)
-    validation = [network.lesson(*batch) for batch in batches]
-    network.learner.initialise(validation[0].inputs, generator)
-    return stream, validation
+    if network.guided:
+        draw = _fresh(network, features.training)
+        if source.training_rows and source.training_rows <= 4 * rows:
+            draw = _kept(draw(source.training_rows, generator))
+        lessons = Lessons(draw, min(2 * _ROWS, rows // 2), network.lesson(*held_out).split(_ROWS))
+    else:
+        data, size = source.data(), recipe.batch_size
+        held_out = data.validation(min(max(512, 16 * size), 2**26 // network.problem.data_size, rows), generator)
+        lessons = Lessons(_fresh(network, data.training), size, network.lesson(*held_out).split(size))
+    network.learner.initialise(lessons.held_out[0].inputs, generator)
+    return lessons
+
+
+def _fresh(network: Network, draw: Draw) -> DrawLesson:
+    return lambda n, generator: network.lesson(*draw(n, generator))
+
+
+def _kept(everything: Lesson) -> DrawLesson:
+    """A set that is seen many times over is turned into lessons once, which then stay on the device."""
+
+    def draw(n: int, generator: torch.Generator) -> Lesson:
+        rows = torch.randperm(len(everything.inputs), generator=generator, device=generator.device)[:n]
+        return Lesson(*(field.index_select(0, rows) for field in everything))
+
+    return draw
 
 
 def _rows_to_fit(network: Network, source: Source) -> int:
     """More are used where they come cheaply, and fewer where the guess serves only for warnings."""
-    problem = network.problem
-    if not network.guided or (problem.has_maps and not problem.gaussian and source.training_rows is None):
+    problem, simulated = network.problem, source.training_rows is None
+    if not network.guided or (simulated and problem.has_maps and not problem.gaussian):
         return _ROWS
-    return min(2**14 if problem.gaussian else 2**16, 2**24 // network.summary.size)
+    return min(2**14 if simulated else 2**16, 2**24 // network.summary.size)
+
+
+def _rising_to(most: int, fewest: int, deadline: float) -> Iterator[int]:
+    """Sizes to try in turn. Each is the most that the time left allows, at the pace of the one before."""
+    rows = most if math.isinf(deadline) else min(fewest, most)
+    while True:
+        started = time.monotonic()
+        yield rows
+        now = time.monotonic()
+        affordable = int(min(most, rows * (deadline - now) / max(now - started, 1e-3)))
+        if rows == most or affordable < min(most, 2 * rows):
+            return
+        rows = affordable
+
+
+def _fit_guess(network: Network, features: Stream, rows: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Returns the parameters and features of held-out simulations."""
+    theta, seen = features.training(rows, generator)
+    network.box.fit(theta[:_ROWS], seen[:_ROWS])
+    network.guess.fit(network.box.to_unit(theta), seen)
+    theta, unseen = features.validation(min(rows // 2, 4 * _ROWS), generator)
+    _fit_strangeness(network, torch.cat([seen[: 2 * _ROWS], unseen]))
+    return theta, unseen
 
 
 def _fit_rescaling(network: Network, source: Source, generator: torch.Generator) -> None:
@@ -60,5 +113,5 @@ def _fit_rescaling(network: Network, source: Source, generator: torch.Generator)
 
 def _fit_strangeness(network: Network, features: Tensor) -> None:
     """Allow a margin beyond the strangest simulation seen."""
-    strangest = torch.cat([network.guess(part).strangeness for part in torch.split(features, _ROWS)]).amax(0)
+    strangest = torch.cat([network.guess.strangeness(part) for part in torch.split(features, _ROWS)]).amax(0)
     network.strangest.copy_((1.2 * strangest).maximum(strangest.new_tensor(_LEAST_STRANGE)))

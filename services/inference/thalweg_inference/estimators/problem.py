@@ -78,6 +78,6 @@ class Problem(Strict):
         return math.prod(self.data_shape)
 
 
-def check_architecture(architecture: Architecture, problem: Problem) -> None:
-    if architecture in ("cnn", "band_powers") and not problem.has_maps:
+def check_architecture(architecture: Architecture, has_maps: bool) -> None:
+    if architecture in ("cnn", "band_powers") and not has_maps:
         raise InvalidInputError(f"the architecture '{architecture}' needs maps, and these data are vectors")

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from thalweg_inference.estimators.problem import Architecture, Problem
+from thalweg_inference.estimators.seeds import Seed
 from thalweg_service.schema import Strict
 
 
@@ -15,7 +16,7 @@ class TrainingOptions(Strict):
     alone. `paper` is the MLP or the CNN of Villaescusa-Navarro et al. (2022)."""
     optimiser: Literal["tuned", "paper"] = "tuned"
     """`paper` is that paper's Adam settings, which take hours."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: Seed = 0
     max_seconds: float | None = Field(None, gt=0, le=7 * 86400)
     """Stop after about this long. The result then depends on the machine's speed."""
     max_samples: int | None = Field(None, ge=1, le=10**10)
@@ -64,10 +65,10 @@ def _tuned(problem: Problem, options: TrainingOptions, training_rows: int | None
     if options.architecture == "paper":
         return Recipe(512, 2e-3, max_samples=10**7, steps_per_round=200, patience=5, cuts=3)
     if training_rows is not None:
-        return Recipe(256, 5e-3, max_samples=4 * 10**6, patience=6, weight_decay=0.05)
+        return Recipe(256, 5e-3, max_samples=4 * 10**6, patience=4, weight_decay=0.05)
     if problem.has_maps:
         return Recipe(256, 2e-3, max_samples=100_000 if problem.gaussian else 50_000, steps_per_round=32)
-    return Recipe(1024, 4e-3, max_samples=1_500_000, steps_per_round=64)
+    return Recipe(512, 4e-3, max_samples=1_500_000, steps_per_round=32)
 
 
 def _paper(problem: Problem) -> Recipe:

@@ -10,17 +10,22 @@ def regress(values: Tensor, causes: Tensor) -> tuple[Tensor, Tensor]:
     """Least squares with an intercept: the slopes, (causes, values), and the residuals."""
     causes, values = causes - causes.mean(0), values - values.mean(0)
     slopes = torch.linalg.pinv(causes.T @ causes, hermitian=True) @ (causes.T @ values)
-    return slopes, values - causes @ slopes
+    return slopes, values.addmm_(causes, slopes, alpha=-1)
+
+
+def scatter(centred: Tensor) -> Tensor:
+    """The standard deviation of each column whose mean is zero, several times faster than `std` finds it."""
+    return (centred.square().sum(0) / (len(centred) - 1)).sqrt()
 
 
 def spread(values: Tensor) -> Tensor:
     """The standard deviation of each column, or one where the column is constant."""
-    return torch.where(values.amax(0) > values.amin(0), values.std(0), 1.0)
+    return torch.where(values.amax(0) > values.amin(0), scatter(values - values.mean(0)), 1.0)
 
 
 def _misfit(values: Tensor, causes: Tensor) -> Tensor:
     """For each column, minus the mean log-likelihood of a linear model, up to a constant."""
-    return (regress(values, causes)[1].std(0) + 1e-7 * spread(values)).log()
+    return (scatter(regress(values, causes)[1]) + 1e-7 * spread(values)).log()
 
 
 def _misfits_without_each(values: Tensor, causes: Tensor) -> Tensor:
@@ -28,7 +33,7 @@ def _misfits_without_each(values: Tensor, causes: Tensor) -> Tensor:
     basis, causes = torch.linalg.qr(causes - causes.mean(0))
     values = values - values.mean(0)
     within = basis.T @ values
-    beyond = (values - basis @ within).square().sum(0) + 1e-14 * len(values) * spread(values).square()
+    beyond = values.addmm(basis, within, alpha=-1).square_().sum(0) + 1e-14 * len(values) * spread(values).square()
     misfits = []
     for left_out in range(causes.shape[1]):
         others = torch.cat([causes[:, :left_out], causes[:, left_out + 1 :]], 1)
@@ -69,11 +74,12 @@ class UnitBox(nn.Module):
         return self._to_unit(theta, self.logged)
 
     def from_unit(self, unit: Tensor) -> tuple[Tensor, Tensor]:
-        """The parameters, and their derivatives."""
-        low, high = _warp(self.low, self.logged), _warp(self.high, self.logged)
+        """As many leading parameters as `unit` has, and their derivatives."""
+        least, most, logged = (each[: unit.shape[-1]] for each in (self.low, self.high, self.logged))
+        low, high = _warp(least, logged), _warp(most, logged)
         warped = torch.lerp(low, high, (unit + 1) / 2)
-        growth = (warped * self.logged).exp()
-        return torch.where(self.logged, growth, warped), growth * (high - low) / 2
+        growth = (warped * logged).exp()
+        return torch.where(logged, growth, warped).clamp(least, most), growth * (high - low) / 2
 
     def _to_unit(self, theta: Tensor, logged: Tensor) -> Tensor:
         low, high = _warp(self.low, logged), _warp(self.high, logged)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from thalweg_inference.estimators.problem import Problem
-from thalweg_inference.estimators.summaries import BandPowers, Summary
+from thalweg_inference.estimators.summaries import BandPowers, Summary, rows_at_once
 from thalweg_physics.simulators import FieldSimulator, SpectrumSimulator, ToyModel
 from thalweg_service.progress import Progress
 
@@ -38,18 +38,16 @@ class Source(Protocol):
 
     def data(self) -> Stream: ...
 
-    def features(self, summary: Summary, progress: Progress) -> Stream:
-        """As `data` followed by `summary`, by whatever route is fastest."""
+    def features(self, summary: Summary, progress: Progress, deadline: float) -> Stream:
+        """As `data` followed by `summary`, by whatever route is fastest.
+
+        A finite set leaves out the simulations that it has not summarised when `time.monotonic` reaches the deadline.
+        """
 
 
-def rows_at_once(problem: Problem, device: torch.device) -> int:
-    """How many observations to summarise together: enough to fill a GPU, or few enough to stay in a CPU's cache."""
-    values = 2**22 if device.type == "cuda" else 2**17 if problem.has_maps else 2**19
-    return max(1, min(8192, values // problem.data_size))
-
-
-def summarise(summary: Summary, data: Tensor) -> Tensor:
-    return torch.cat([summary(part) for part in torch.split(data, rows_at_once(summary.problem, data.device))])
+def fewest_rows(problem: Problem) -> int:
+    """The simulations that a first guess is fitted to, however short the time."""
+    return max(64, 10 * len(problem.all_names), min(512, 2**19 // problem.data_size))
 
 
 @dataclass(frozen=True)
@@ -80,16 +78,15 @@ class SimulatorSource:
     def data(self) -> Stream:
         return Stream(self.simulator.draw, self.simulator.draw)
 
-    def features(self, summary: Summary, progress: Progress) -> Stream:
+    def features(self, summary: Summary, progress: Progress, deadline: float) -> Stream:
         def summarised(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
             theta, data = self.simulator.draw(n, generator)
             return theta, summary(data)
 
-        rows = rows_at_once(summary.problem, summary.device)
         if isinstance(self.simulator, FieldSimulator) and summary.bands:
-            draw = _in_parts(_band_powers(self.simulator, summary.bands), 32 * rows)
+            draw = _in_parts(_band_powers(self.simulator, summary.bands), len(self.simulator.k))
         else:
-            draw = _in_parts(summarised, rows)
+            draw = _in_parts(summarised, summary.problem.data_size)
         return Stream(draw, draw)
 
 
@@ -111,8 +108,9 @@ def _band_powers(simulator: FieldSimulator, bands: BandPowers) -> Draw:
     return draw
 
 
-def _in_parts(draw: Draw, rows: int) -> Draw:
+def _in_parts(draw: Draw, row_size: int) -> Draw:
     def joined(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        rows = rows_at_once(row_size, generator.device)
         theta, observed = zip(*(draw(min(rows, n - done), generator) for done in range(0, n, rows)), strict=True)
         return torch.cat(theta), torch.cat(observed)
 

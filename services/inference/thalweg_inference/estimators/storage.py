@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from thalweg_inference.estimators import tensor_file
@@ -11,10 +11,10 @@ from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.network import Network
 from thalweg_inference.estimators.problem import Architecture, Problem
 from thalweg_service.errors import InvalidInputError
-from thalweg_service.schema import describe_faults
+from thalweg_service.schema import Record, describe_faults
 
 
-class Blueprint(BaseModel):
+class Blueprint(Record):
     """The least that a description holds: enough to build the network that the weights belong to."""
 
     version: Literal[1] = 1
@@ -38,10 +38,7 @@ def load(path: Path, description_type: type[Description]) -> tuple[Estimator, De
     if not record:
         raise InvalidInputError("this safetensors file is not a thalweg estimator: it has no description")
     try:
-        # A NaN would be read, but written back as null. The second reading refuses it now, before it is stored.
-        description = description_type.model_validate_json(
-            description_type.model_validate_json(record).model_dump_json()
-        )
+        description = description_type.model_validate_json(record)
     except ValidationError as error:
         raise InvalidInputError(f"the estimator's description is wrong: {describe_faults(error.errors())}") from error
 

@@ -17,6 +17,11 @@ _MEAN_WEIGHT = 0.02
 """Keeps the mean below the rounding of the features where it has been subtracted, so that nothing is read into it."""
 
 
+def rows_at_once(size: int, device: torch.device) -> int:
+    """How many rows of `size` values to work on together: enough to fill a GPU, or few enough for a CPU's cache."""
+    return max(1, min(8192, (2**22 if device.type == "cuda" else 2**18) // size))
+
+
 def frequencies(problem: Problem) -> NDArray[np.float64]:
     """|k| in cycles a pixel for each entry of a real FFT, rounded so that equal ones compare equal."""
     height, width = problem.data_shape[-2:]
@@ -157,5 +162,10 @@ class Summary(nn.Module):
     def forward(self, data: Tensor) -> Tensor:
         if self.bands is None:
             return self.rescaled(data)
-        powers: Tensor = self.bands(self.with_channels(data))
-        return powers if self.wavelets is None else torch.cat([powers, self.wavelets(self.rescaled(data))], 1)
+        layers = len(self.wavelets.filters) if self.wavelets else 1
+        parts = torch.split(data, rows_at_once(layers * self.problem.data_size, data.device))
+        return torch.cat([self._of_maps(self.bands, maps) for maps in parts])
+
+    def _of_maps(self, bands: BandPowers, maps: Tensor) -> Tensor:
+        powers: Tensor = bands(self.with_channels(maps))
+        return powers if self.wavelets is None else torch.cat([powers, self.wavelets(self.rescaled(maps))], 1)

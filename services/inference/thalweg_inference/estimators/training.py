@@ -1,24 +1,25 @@
 """Train an estimator on any source of simulations."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from thalweg_inference.estimators.descent import Descent, LossPoint
 from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.heads import Lesson
 from thalweg_inference.estimators.network import Network
-from thalweg_inference.estimators.preparation import prepare
+from thalweg_inference.estimators.preparation import Lessons, prepare
 from thalweg_inference.estimators.recipes import Recipe, TrainingOptions, choose_recipe
-from thalweg_inference.estimators.sources import Draw, Source
+from thalweg_inference.estimators.seeds import generator_for
+from thalweg_inference.estimators.sources import Source
 from thalweg_service.progress import Progress, silent
+from thalweg_service.schema import Record
 
 CHECKPOINT_SECONDS = 5.0
 _MAX_CURVE_POINTS = 500
@@ -27,9 +28,7 @@ _PREPARATION_SHARE = 0.15
 Ending = Literal["converged", "sample_budget", "time_budget"]
 
 
-class TrainingRecord(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class TrainingRecord(Record):
     options: TrainingOptions
     ending: Ending
     samples: int
@@ -60,28 +59,30 @@ def train(
     started, device = time.monotonic(), device or best_device()
     network = Network(source.problem, options.architecture).to(device)
     recipe = choose_recipe(source.problem, options, source.training_rows, device.type == "cuda")
-    stream, validation = prepare(
+    lessons = prepare(
         network,
         source,
         recipe,
-        _generator(options.seed, 0, device),
+        generator_for("preparation", options.seed, device),
         lambda fraction, message: progress(_PREPARATION_SHARE * fraction, message),
+        seconds=(options.max_seconds or math.inf) / 2,
     )
-    descent = Descent(network.learner, recipe, validation)
+    descent = Descent(network.learner, recipe, lessons.held_out)
     if not (checkpoint and checkpoint.exists() and descent.restore(checkpoint)):
         descent.review([])
 
     budget, saved = _Budget(descent, options.max_seconds, started - descent.state.seconds), time.monotonic()
     while not (ending := budget.ending()):
-        generator = _generator(options.seed, len(descent.state.curve), device)
-        descent.review(_round(descent, _lessons(network, stream.training, recipe, generator), budget, progress))
+        # Each round has its own stream, so that a resumed run repeats exactly.
+        generator = generator_for(f"round {len(descent.state.curve)}", options.seed, device)
+        descent.review(_round(descent, _batches(lessons, recipe, generator), budget, progress))
         descent.state.seconds = budget.seconds()
         if checkpoint and time.monotonic() - saved >= CHECKPOINT_SECONDS:
             descent.save(checkpoint)
             saved = time.monotonic()
 
     network.learner = descent.best
-    network.learner.calibrate(validation)
+    network.learner.calibrate(lessons.held_out)
     curve = descent.state.curve
     record = TrainingRecord(
         options=options,
@@ -94,17 +95,13 @@ def train(
     return Trained(Estimator(network.cpu()), record)
 
 
-def _generator(seed: int, round_number: int, device: torch.device) -> torch.Generator:
-    """Each round has its own stream, so a resumed run repeats exactly, and none is the stream of a bare seed."""
-    return torch.Generator(device).manual_seed(int(np.random.SeedSequence([seed, round_number]).generate_state(1)[0]))
-
-
-def _lessons(network: Network, draw: Draw, recipe: Recipe, generator: torch.Generator) -> Iterator[Lesson]:
-    """Batches without end. Features are drawn for several at once, as for one they cost mostly overhead."""
-    batches = max(1, min(recipe.steps_per_round, 4096 // recipe.batch_size)) if network.guided else 1
+def _batches(lessons: Lessons, recipe: Recipe, generator: torch.Generator) -> Iterator[Lesson]:
+    """Without end. A finite set may give fewer rows than were asked for, and then a short last batch is dropped."""
+    rows = recipe.batch_size * max(1, min(recipe.steps_per_round, lessons.rows_at_once // recipe.batch_size))
     while True:
-        lessons = network.lesson(*draw(batches * recipe.batch_size, generator)).split(recipe.batch_size)
-        yield from (lesson for lesson in lessons if len(lesson.inputs) == recipe.batch_size)
+        first, *others = lessons.draw(rows, generator).split(recipe.batch_size)
+        yield first
+        yield from (batch for batch in others if len(batch.inputs) == recipe.batch_size)
 
 
 @dataclass(frozen=True)
@@ -128,7 +125,7 @@ class _Budget:
         return "time_budget" if self.spent() >= 1 else None
 
 
-def _round(descent: Descent, lessons: Iterator[Lesson], budget: _Budget, progress: Progress) -> list[Tensor]:
+def _round(descent: Descent, batches: Iterator[Lesson], budget: _Budget, progress: Progress) -> list[Tensor]:
     losses: list[Tensor] = []
     state, recipe = descent.state, descent.recipe
     while len(losses) < recipe.steps_per_round and not budget.ending():
@@ -136,5 +133,5 @@ def _round(descent: Descent, lessons: Iterator[Lesson], budget: _Budget, progres
         if len(losses) % 10 == 0:
             fraction = _PREPARATION_SHARE + (1 - _PREPARATION_SHARE) * max(spent, state.cuts / (recipe.cuts + 1))
             progress(fraction, f"{state.samples:,} simulations seen, held-out loss {state.best_loss:.4f}")
-        losses.append(descent.step(next(lessons), spent))
+        losses.append(descent.step(next(batches), spent))
     return losses

@@ -1,9 +1,13 @@
-"""The standard normal distribution, cut to an interval."""
+"""The standard normal distribution, cut to an interval.
+
+`hardtanh` is `clamp` with a gradient that takes one kernel, not four.
+"""
 
 import math
 
 import torch
 from torch import Tensor
+from torch.nn.functional import hardtanh
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -16,27 +20,30 @@ def _pdf(x: Tensor) -> Tensor:
     return (x.square() / -2 - LOG_ROOT_TWO_PI).exp()
 
 
-def mass(lower: Tensor, upper: Tensor) -> Tensor:
-    """The probability of the interval. It is mirrored into the lower tail, where small values keep their digits."""
-    middle, half = (lower + upper).abs() / -2, (upper - lower) / 2
-    # Past this the result is denormal, which is slow, and adds nothing.
-    reach = 12 if lower.dtype == torch.float32 else 36
-    return _cdf((middle + half).clamp(1 - reach, reach)) - _cdf((middle - half).clamp(min=-reach))
+def mass(ends: Tensor) -> Tensor:
+    """The probability between `ends[0]` and `ends[1]`."""
+    # An interval below zero is mirrored, as erfc keeps the digits of small values only in its upper tail.
+    side = ends.new_full((), math.sqrt(0.5)).copysign(ends.detach().sum(0))
+    # Past this erfc is denormal, which is slow, and adds nothing.
+    reach = 8.5 if ends.dtype == torch.float32 else 25.5
+    beyond_lower, beyond_upper = hardtanh(ends * side, -reach, reach).erfc()
+    difference: Tensor = beyond_lower - beyond_upper
+    return difference * (side * math.sqrt(0.5))
 
 
-def moments(lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
+def moments(ends: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and the variance, for an interval that comes within 30 of zero."""
-    lower, upper = lower.clamp(min=-36), upper.clamp(max=36)
-    total = mass(lower, upper)
-    at_lower, at_upper = _pdf(lower) / total, _pdf(upper) / total
-    mean = at_lower - at_upper
-    return mean, 1 + lower * at_lower - upper * at_upper - mean.square()
+    ends = hardtanh(ends, -36, 36)
+    density = _pdf(ends) / mass(ends)
+    mean, tilt = density[0] - density[1], ends * density
+    return mean, 1 + tilt[0] - tilt[1] - mean.square()
 
 
 def sample(lower: Tensor, upper: Tensor, generator: torch.Generator) -> Tensor:
     """One draw from each interval."""
     probability = torch.rand(lower.shape, generator=generator, device=lower.device, dtype=lower.dtype)
-    mirrored = lower + upper > 0
-    start, end = torch.where(mirrored, -upper, lower), torch.where(mirrored, -lower, upper)
-    draws: Tensor = torch.special.ndtri(torch.lerp(_cdf(start), _cdf(end), probability)).clamp(start, end)
-    return torch.where(mirrored, -draws, draws)
+    # An interval above zero is mirrored, as probabilities keep their digits only in the lower tail.
+    side = lower.new_full((), -1).copysign(-lower - upper)
+    start, end = (_cdf(hardtanh(edge * side, -36, 36)) for edge in (lower, upper))
+    draws: Tensor = torch.special.ndtri(torch.lerp(start, end, probability)) * side
+    return draws.clamp(lower, upper)

@@ -32,4 +32,4 @@ def which_rows(flags: NDArray[np.bool_]) -> str:
         return ""
     rows = np.flatnonzero(flags)
     named = ", ".join(map(str, rows[:_ROWS_NAMED])) + (", ..." if len(rows) > _ROWS_NAMED else "")
-    return f", in {len(rows)} of {len(flags)} observations ({named})"
+    return f", in {len(rows)} of {len(flags)} observations (counting from 0: {named})"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from thalweg_inference.evaluation.floor import Answers, exact_answers, joined, with_floor
-from thalweg_inference.evaluation.predictions import Batch, Predictor, predict, simulated_batches
+from thalweg_inference.evaluation.predictions import Batch, Predictions, Predictor, predict, simulated_batches
 from thalweg_inference.evaluation.scores import Evaluation, score
 from thalweg_physics.simulators import PowerLawModel, ToyModel
 from thalweg_service.progress import Progress, silent
@@ -16,10 +16,16 @@ def evaluate_on_data(predictor: Predictor, batches: Iterable[Batch], *, seed: in
 
 
 def evaluate_on_simulator(
-    predictor: Predictor, simulator: ToyModel, *, n: int | None = None, seed: int = 0, progress: Progress = silent
+    predictor: Predictor, simulator: ToyModel, *, n: int | None = None, seed: int = 0
 ) -> Evaluation:
     """As `evaluate_on_data`, and against the floor if the simulator has a likelihood."""
-    total = n or default_test_size(simulator)
+    return run_trial(predictor, simulator, n or default_test_size(simulator), seed, silent)[0]
+
+
+def run_trial(
+    predictor: Predictor, simulator: ToyModel, total: int, seed: int, progress: Progress
+) -> tuple[Evaluation, Predictions]:
+    """The evaluation on a simulator, with the predictions behind it."""
     answers: list[Answers] = []
 
     def batches() -> Iterator[Batch]:
@@ -34,8 +40,8 @@ def evaluate_on_simulator(
     predictions = predict(predictor, batches(), seed)
     evaluation = score(predictor.problem.param_names, predictions)
     if isinstance(simulator, PowerLawModel):
-        return with_floor(evaluation, predictions.mean, joined(answers), simulator)
-    return evaluation
+        evaluation = with_floor(evaluation, predictions.mean, joined(answers), simulator)
+    return evaluation, predictions
 
 
 def default_test_size(simulator: ToyModel) -> int:

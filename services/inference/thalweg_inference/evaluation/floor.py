@@ -26,16 +26,8 @@ class Answers(NamedTuple):
 
 def exact_answers(model: PowerLawModel, data: Tensor) -> Answers:
     power = model.measure_power(data)
-    return Answers(*posterior_moments(model, power), *likelihood_peaks(model, power))
-
-
-def likelihood_peaks(model: PowerLawModel, power: Tensor) -> tuple[Tensor, Tensor]:
-    """Maximum likelihood without the prior's bounds, and with them."""
-    peak = maximum_likelihood(model, power, bounded=False)
-    bounded_peak, outside = peak.clone(), (model.prior.clamp(peak) != peak).any(1)
-    if outside.any():
-        bounded_peak[outside] = maximum_likelihood(model, power[outside], bounded=True)
-    return peak, bounded_peak
+    fit = maximum_likelihood(model, power)
+    return Answers(*posterior_moments(model, power), fit.peak, fit.bounded_peak)
 
 
 def joined(parts: Sequence[Answers]) -> Answers:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from thalweg_inference.estimators.problem import Problem
+from thalweg_inference.estimators.seeds import generator_for
 from thalweg_physics.simulators import ToyModel
 from thalweg_service.errors import InvalidInputError
 
@@ -26,8 +27,8 @@ class Predictor(Protocol):
     def moments(self, data: Tensor) -> tuple[Tensor, Tensor]:
         """Means and standard deviations of the reported parameters."""
 
-    def sample(self, data: Tensor, n: int, generator: torch.Generator) -> Tensor:
-        """(observations, n, parameters), with the reported ones first."""
+    def moments_and_samples(self, data: Tensor, n: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """As `moments`, and then draws of those parameters, (observations, n, parameters)."""
 
 
 class Predictions(NamedTuple):
@@ -44,12 +45,17 @@ class Predictions(NamedTuple):
 def predict(predictor: Predictor, batches: Iterable[Batch], seed: int = 0) -> Predictions:
     generator, reported = generator_for("ranks", seed), len(predictor.problem.param_names)
     parts = []
-    for theta, data in batches:
-        truth, (mean, std) = theta[:, :reported], predictor.moments(data)
+    for theta, data in _at_most(2**22 // (RANK_SAMPLES * reported), batches):
+        truth = theta[:, :reported]
+        mean, std, samples = predictor.moments_and_samples(data, RANK_SAMPLES, generator)
         require_finite(mean + std)
-        rank = (predictor.sample(data, RANK_SAMPLES, generator)[:, :, :reported] < truth[:, None]).sum(1)
-        parts.append((truth, mean, std, rank))
+        parts.append((truth, mean, std, (samples < truth[:, None]).sum(1)))
     return Predictions(*(torch.cat(column).double().numpy() for column in zip(*parts, strict=True)))
+
+
+def _at_most(rows: int, batches: Iterable[Batch]) -> Iterator[Batch]:
+    for theta, data in batches:
+        yield from zip(torch.split(theta, rows), torch.split(data, rows), strict=True)
 
 
 def require_finite(outputs: Tensor) -> None:
@@ -66,8 +72,3 @@ def even_parameters(simulator: ToyModel, n: int, seed: int) -> Tensor:
     low, high = torch.tensor(simulator.prior.ranges).T
     sobol = torch.quasirandom.SobolEngine(len(low), scramble=True, seed=seed)  # type: ignore[no-untyped-call]
     return torch.lerp(low, high, sobol.draw(n))
-
-
-def generator_for(purpose: str, seed: int) -> torch.Generator:
-    """A stream that no training run and no other purpose shares, whatever their seeds."""
-    return torch.Generator().manual_seed(int(np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1)[0]))

@@ -2,23 +2,18 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt
 from scipy.special import stdtrit
 
 from thalweg_inference.estimators.problem import MAX_PARAMETERS
 from thalweg_inference.evaluation.predictions import RANK_SAMPLES, Predictions
+from thalweg_service.schema import Record
 
 RANK_BINS = 20
 LEAST_TIGHTENING = 1.02
 LEARNED_CONFIDENCE = 0.995
 COVERAGE_SLACK = {0.68: 0.03, 0.95: 0.015}
 """For each interval, how far its coverage may be off, beyond sampling error, before that is worth a warning."""
-
-
-class Record(BaseModel):
-    """Part of a result."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Score(Record):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from thalweg_inference.evaluation.predictions import generator_for
+from thalweg_inference.estimators.seeds import Seed, generator_for
 from thalweg_inference.physics.points import check_point
 from thalweg_physics.priors import Point
 from thalweg_physics.simulators import Simulator, SpectrumSimulator
@@ -25,7 +25,7 @@ class SimulationRequest(Strict):
     n: int = Field(1, ge=1, le=1_000_000)
     parameters: Point = Point()
     """Fixed values. The other parameters are drawn from the prior."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: Seed = 0
     """The same seed gives the same noise, and so the same phases, whatever the parameters."""
     format: Literal["json", "npy", "npz"] = "json"
     """`npy` holds the data alone. `npz` holds the same arrays as the JSON reply."""

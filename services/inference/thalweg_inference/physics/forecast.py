@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thalweg_inference.evaluation.scores import Record
 from thalweg_inference.physics.points import check_point
 from thalweg_physics.baryons import MULTIPLIERS
 from thalweg_physics.fisher import Combination, Fisher
 from thalweg_physics.information import average_covariance, average_fisher, fisher_at
 from thalweg_physics.priors import Point
 from thalweg_physics.simulators import TractableSimulator
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 
 class ForecastRequest(Strict):

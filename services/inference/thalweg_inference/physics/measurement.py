@@ -10,8 +10,8 @@ from torch import Tensor
 
 from thalweg_inference import arrays
 from thalweg_inference.estimators.warnings import which_rows
-from thalweg_physics.goodness import doubts
-from thalweg_physics.simulators import PowerLawModel
+from thalweg_physics.maximum import Fit
+from thalweg_physics.simulators import PowerLawModel, SpectrumSimulator, ToyModel
 from thalweg_service.errors import InvalidInputError, TooLargeError
 
 MAX_OBSERVATIONS = 100_000
@@ -19,6 +19,7 @@ LARGEST_POWER = 1e30
 
 
 def measured_power(model: PowerLawModel, data: NDArray[Any]) -> Tensor:
+    check_bins(model, data)
     batch = arrays.as_batch(data, model.data_shape)
     if len(batch) > MAX_OBSERVATIONS:
         raise TooLargeError(f"a batch may have {MAX_OBSERVATIONS:,} observations; this has {len(batch):,}")
@@ -33,8 +34,17 @@ def measured_power(model: PowerLawModel, data: NDArray[Any]) -> Tensor:
     return power
 
 
-def warnings_about(model: PowerLawModel, power: Tensor) -> list[str]:
-    misfit, outside_prior = (flags.numpy() for flags in doubts(model, power))
+def check_bins(model: ToyModel | None, data: NDArray[Any]) -> None:
+    """A spectrum with another k_max is the usual wrong shape, so say which bins are expected."""
+    if isinstance(model, SpectrumSimulator) and data.size and data.shape[-1] != len(k := model.k):
+        raise InvalidInputError(
+            f"expected data of shape (n, {len(k)}), which is P(k) in {len(k)} bins from k = {k[0]:.4g} to "
+            f"{k[-1]:.4g} h/Mpc; got {data.shape}"
+        )
+
+
+def warnings_about(fit: Fit) -> list[str]:
+    misfit, outside_prior = fit.misfit.numpy(), fit.outside_prior.numpy()
     reasons = [
         (misfit, "No parameters of this simulator fit the data", "Check its options, and the data's units."),
         (outside_prior & ~misfit, "The data rule out the whole prior", "What is bounded by it lies at its edge."),

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from thalweg_inference.evaluation.scores import Record
 from thalweg_inference.studies.evaluation import EvaluationStudy
 from thalweg_inference.studies.spread import Spread
 from thalweg_inference.studies.transfer import Transfer
 from thalweg_physics.baryons import Baryons
+from thalweg_service.schema import Record
 
 GAIN_OVER_MAXIMUM_LIKELIHOOD = {"A": 2.3, "B": 1.4}
 OWN_MSE: dict[Baryons, tuple[str, float]] = {

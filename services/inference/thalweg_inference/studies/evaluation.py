@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from thalweg_inference.evaluation.evaluate import default_test_size, evaluate_on_simulator
+from thalweg_inference.evaluation.evaluate import default_test_size, run_trial
 from thalweg_inference.evaluation.predictions import Predictions, predict
-from thalweg_inference.evaluation.scores import Evaluation, Record, score
+from thalweg_inference.evaluation.scores import Evaluation, score
 from thalweg_inference.physics.points import check_point
 from thalweg_inference.studies.spread import Spread, default_points, measure_spread
 from thalweg_inference.studies.subject import Subject, SubjectRequest, TestSize
@@ -13,6 +13,7 @@ from thalweg_physics.priors import Point
 from thalweg_physics.simulators import Simulator
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.progress import Progress, silent
+from thalweg_service.schema import Record
 
 EXAMPLES = 1000
 
@@ -65,10 +66,8 @@ def study_evaluation(request: EvaluationRequest, subject: Subject, progress: Pro
         points = default_points(simulator) if request.points is None else request.points
         n = request.n_per_point or (20_000 if len(simulator.data_shape) == 1 else default_test_size(simulator))
         steps = len(points) + 1
-        evaluation = evaluate_on_simulator(
-            estimator, simulator, n=request.n, seed=seed, progress=lambda done, text: progress(done / steps, text)
-        )
-        shown = predict(estimator, subject.batches(min(EXAMPLES, evaluation.n), seed), seed)
+        size = request.n or default_test_size(simulator)
+        evaluation, shown = run_trial(estimator, simulator, size, seed, lambda done, text: progress(done / steps, text))
         for step, point in enumerate(points, 1):
             progress(step / steps, f"Bias and spread at point {step} of {len(points)}")
             spreads.append(measure_spread(estimator, simulator, point, n, seed))
@@ -89,5 +88,5 @@ def fresh_examples(subject: Subject) -> Examples:
 
 
 def examples_of(predictions: Predictions) -> Examples:
-    rows = np.linspace(0, len(predictions.truth) - 1, min(EXAMPLES, len(predictions.truth))).astype(int)
+    rows = np.sort(np.random.default_rng(0).permutation(len(predictions.truth))[:EXAMPLES])
     return Examples(**{name: getattr(predictions, name)[rows].tolist() for name in Examples.model_fields})

@@ -5,10 +5,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, Field
 
+from thalweg_inference.estimators.problem import check_architecture
 from thalweg_inference.estimators.recipes import TrainingOptions
-from thalweg_inference.evaluation.scores import Evaluation, Record
+from thalweg_inference.evaluation.scores import Evaluation
 from thalweg_physics.baryons import Baryons, beyond_pivot
 from thalweg_physics.simulators import FieldSimulator, SpectrumSimulator, TractableSimulator
+from thalweg_service.schema import Record
 
 Model = TypeVar("Model", bound=SpectrumSimulator | FieldSimulator)
 
@@ -16,8 +18,7 @@ ALL_BARYONS: tuple[Baryons, ...] = ("none", "con", "dis")
 
 
 def _suits_spectra(options: TrainingOptions) -> TrainingOptions:
-    if options.architecture in ("cnn", "band_powers"):
-        raise ValueError(f"the architecture '{options.architecture}' needs maps, and spectra are vectors")
+    check_architecture(options.architecture, has_maps=False)
     return options
 
 

@@ -6,17 +6,17 @@ from typing import Self
 from pydantic import model_validator
 
 from thalweg_inference.estimators.recipes import TrainingOptions
-from thalweg_inference.evaluation.scores import Record
+from thalweg_inference.estimators.seeds import Seed
 from thalweg_inference.studies.comparison import Comparison, compare
 from thalweg_inference.studies.evaluation import EvaluationRequest, EvaluationStudy
 from thalweg_inference.studies.family import Family, SpectrumTraining
 from thalweg_inference.studies.saliency import Saliency, SaliencyRequest
-from thalweg_inference.studies.subject import Seed, TestSize
+from thalweg_inference.studies.subject import TestSize
 from thalweg_inference.studies.sweep import DEFAULT_SCALES, Scales, Sweep, SweepRequest, assemble_sweep
 from thalweg_inference.studies.transfer import Transfer, TransferRequest, assemble_transfer
 from thalweg_physics.priors import Point
 from thalweg_physics.simulators import FieldSimulator, SpectrumSimulator, TractableSimulator
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 LARGE_SCALES, SMALL_SCALES = SpectrumSimulator(k_max=0.05), SpectrumSimulator(k_max=0.9)
 FIGURE_4_POINT = Point(A=8, B=-0.8)

@@ -11,14 +11,14 @@ from torch import Tensor
 
 from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.problem import MAX_PARAMETERS, Name
-from thalweg_inference.estimators.sources import rows_at_once
+from thalweg_inference.estimators.summaries import rows_at_once
 from thalweg_inference.evaluation.predictions import require_finite
-from thalweg_inference.evaluation.scores import Record
 from thalweg_inference.studies.scales import scales_of
 from thalweg_inference.studies.subject import Subject, SubjectRequest
 from thalweg_physics.simulators import Simulator
 from thalweg_service.errors import InvalidInputError, TooLargeError
 from thalweg_service.progress import Progress, silent
+from thalweg_service.schema import Record
 
 SHOWN_PIXELS = 128
 MAX_SHOWN_VALUES = 2**20
@@ -77,7 +77,7 @@ def study_saliency(request: SaliencyRequest, subject: Subject, progress: Progres
     digests: list[NDArray[np.float64]] = []
     total_power = np.zeros(())
     for _, batch in subject.first(request.n, request.seed):
-        for data in torch.split(batch, rows_at_once(problem, batch.device)):
+        for data in torch.split(batch, rows_at_once(problem.data_size, batch.device)):
             progress(len(digests) / request.n, "Taking gradients")
             values, *gradients = _values_and_gradients(estimator, data, names, logarithmic)
             shown = shown or [_first_in_brief(each) for each in (values, *gradients)]

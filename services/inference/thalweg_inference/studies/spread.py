@@ -9,12 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from thalweg_inference.evaluation.floor import likelihood_peaks
-from thalweg_inference.evaluation.predictions import Predictor, even_parameters, generator_for, require_finite
-from thalweg_inference.evaluation.scores import Record, root_mean_square
+from thalweg_inference.estimators.seeds import generator_for
+from thalweg_inference.evaluation.predictions import Predictor, even_parameters, require_finite
+from thalweg_inference.evaluation.scores import root_mean_square
 from thalweg_physics.information import fisher_at
+from thalweg_physics.maximum import maximum_likelihood
 from thalweg_physics.priors import Point
 from thalweg_physics.simulators import PowerLawModel, ToyModel
+from thalweg_service.schema import Record
 
 Method = Literal["network", "maximum_likelihood", "bounded_maximum_likelihood"]
 
@@ -82,8 +84,8 @@ def _estimates(predictor: Predictor, simulator: ToyModel, data: Tensor) -> dict[
     require_finite(mean)
     if not isinstance(simulator, PowerLawModel):
         return {"network": mean}
-    peak, bounded_peak = likelihood_peaks(simulator, simulator.measure_power(data))
-    return {"network": mean, "maximum_likelihood": peak, "bounded_maximum_likelihood": bounded_peak}
+    fit = maximum_likelihood(simulator, simulator.measure_power(data))
+    return {"network": mean, "maximum_likelihood": fit.peak, "bounded_maximum_likelihood": fit.bounded_peak}
 
 
 def _fisher_errors(simulator: ToyModel, point: Point, names: tuple[str, ...]) -> dict[str, float]:

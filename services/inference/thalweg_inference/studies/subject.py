@@ -10,13 +10,13 @@ from pydantic import Field, model_validator
 from thalweg_inference import shelves
 from thalweg_inference.datasets.suite import Suite, columns_of
 from thalweg_inference.estimators.estimator import Estimator
+from thalweg_inference.estimators.seeds import Seed
 from thalweg_inference.evaluation.predictions import Batch, simulated_batches
 from thalweg_physics.simulators import Simulator
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.ids import ID_PATTERN
 from thalweg_service.schema import Strict
 
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
 TestSize = Annotated[int, Field(ge=64, le=200_000)]
 
 
@@ -40,7 +40,7 @@ class SubjectRequest(Strict):
 @dataclass(frozen=True)
 class Subject:
     estimator: Estimator
-    description: shelves.StoredEstimator
+    description: shelves.EstimatorDescription
     source: Simulator | Suite
     dataset_id: str | None
 
@@ -52,7 +52,8 @@ class Subject:
         """`n` simulations, or all the unseen rows of a data set."""
         if not isinstance(self.source, Suite):
             return simulated_batches(self.source, n, seed)
-        unseen = shelves.unseen_batches(self.source, self.description)
+        trained_on = self.source.description.checksum == self.description.dataset_checksum
+        unseen = self.source.batches(self.estimator.problem.param_names, "test" if trained_on else None)
         return ((theta, self.estimator.checked(data.numpy())) for theta, data in unseen)
 
     def first(self, n: int, seed: int) -> Iterator[Batch]:
@@ -65,8 +66,7 @@ class Subject:
 
 def open_subject(store: Path, request: SubjectRequest) -> Subject:
     """Refuses test data that do not fit the estimator."""
-    description = shelves.estimators(store).get(request.estimator_id)
-    estimator = shelves.load_estimator(store, request.estimator_id)
+    estimator, description = shelves.load_estimator(store, request.estimator_id)
     chosen = request if request.simulator or request.dataset_id else description
     if chosen.simulator is None:
         suite = shelves.open_suite(store, str(chosen.dataset_id))

@@ -6,7 +6,6 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationError, model_validator
 
 from thalweg_inference.estimators.recipes import TrainingOptions
-from thalweg_inference.evaluation.scores import Record
 from thalweg_inference.studies.family import (
     ALL_BARYONS,
     BaryonSettings,
@@ -18,7 +17,7 @@ from thalweg_inference.studies.family import (
 )
 from thalweg_physics.baryons import Baryons
 from thalweg_physics.simulators import SpectrumSimulator
-from thalweg_service.schema import Strict, describe_faults
+from thalweg_service.schema import Record, Strict, describe_faults
 
 Scales = Annotated[tuple[Annotated[float, Field(gt=0, le=100)], ...], Field(min_length=1, max_length=32)]
 DEFAULT_SCALES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)

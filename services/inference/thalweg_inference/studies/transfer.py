@@ -8,16 +8,16 @@ from pydantic import model_validator
 
 from thalweg_inference.estimators.problem import check_architecture
 from thalweg_inference.estimators.recipes import TrainingOptions
-from thalweg_inference.estimators.sources import SimulatorSource
-from thalweg_inference.evaluation.scores import Evaluation, Record
+from thalweg_inference.estimators.seeds import Seed
+from thalweg_inference.evaluation.scores import Evaluation
 from thalweg_inference.studies.evaluation import EvaluationRequest, EvaluationStudy
 from thalweg_inference.studies.family import ALL_BARYONS, BaryonSettings, Family, require_default, variant
 from thalweg_inference.studies.spread import Spread
-from thalweg_inference.studies.subject import Seed, TestSize
+from thalweg_inference.studies.subject import TestSize
 from thalweg_physics.baryons import Baryons
 from thalweg_physics.priors import Point
 from thalweg_physics.simulators import FieldSimulator, TractableSimulator
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 
 class TransferRequest(Strict):
@@ -35,7 +35,7 @@ class TransferRequest(Strict):
     @model_validator(mode="after")
     def _can_be_trained(self) -> Self:
         require_default(self.simulator, "baryons")
-        check_architecture(self.training.architecture, SimulatorSource(self.simulator).problem)
+        check_architecture(self.training.architecture, has_maps=isinstance(self.simulator, FieldSimulator))
         return self
 
     def simulators(self) -> dict[Baryons, TractableSimulator]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from thalweg_inference import shelves
 from thalweg_inference.datasets.source import SuiteSource, problem_of
@@ -17,6 +17,7 @@ from thalweg_inference.evaluation.scores import Evaluation
 from thalweg_physics.simulators import Simulator
 from thalweg_service.ids import ID_PATTERN
 from thalweg_service.jobs.task import JobContext, task
+from thalweg_service.schema import Record
 
 _TRAINING_SHARE = 0.9
 
@@ -44,7 +45,7 @@ class TrainingRequest(TrainingOptions):
         return SuiteSource(suite, problem_of(suite.description, self.params))
 
 
-class TrainingResult(BaseModel):
+class TrainingResult(Record):
     estimator_id: str
     evaluation: Evaluation
     training: training.TrainingRecord
@@ -62,19 +63,16 @@ def train(request: TrainingRequest, job: JobContext) -> TrainingResult:
     )
     job.progress(_TRAINING_SHARE, "Testing on simulations that it has not seen")
     if isinstance(source, SimulatorSource):
-        evaluation, checksum = evaluate_on_simulator(estimator, source.simulator, seed=request.seed), None
+        evaluation = evaluate_on_simulator(estimator, source.simulator, seed=request.seed)
     else:
         held_out = source.suite.batches(source.problem.param_names, "test")
-        evaluation, checksum = (
-            evaluate_on_data(estimator, held_out, seed=request.seed),
-            source.suite.description.checksum,
-        )
+        evaluation = evaluate_on_data(estimator, held_out, seed=request.seed)
     description = shelves.EstimatorDescription(
         architecture=request.architecture,
         problem=source.problem,
         simulator=request.simulator,
         dataset_id=request.dataset_id,
-        dataset_checksum=checksum,
+        dataset_checksum=source.suite.description.checksum if isinstance(source, SuiteSource) else None,
         training=record,
         evaluation=evaluation,
     )
