@@ -31,14 +31,16 @@ lint: .venv/installed-dev
 openapi: .venv/installed
 	$(BIN)/python openapi/generate.py
 
+# make bench [PLANCK=folder] [ONLY="training faults"]
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	@echo "Installing thalweg into .venv. The first time takes a few minutes."
+	@$(INSTALL) .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python

@@ -64,6 +64,7 @@ def run_node(package: str, settings: Settings, *, listener: socket.socket | None
 
 def _open_table(service: Service, settings: Settings) -> JobTable:
     store = settings.store(service.name)
+    log.info("starting, with its data in %s", store)
     remove_abandoned_folders(store)
     while True:
         try:
@@ -94,7 +95,7 @@ def _serving(app: FastAPI, backend: Backend, listener: socket.socket) -> Iterato
     listener.listen()
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
-    log.info("listening on http://%s:%d", *listener.getsockname()[:2])
+    log.info("ready: its API is described at http://%s:%d/docs", *listener.getsockname()[:2])
     yield
     backend.watcher.close()
     server.should_exit = True

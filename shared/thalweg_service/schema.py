@@ -25,13 +25,16 @@ class Strict(Record):
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     """One sentence a validation fault, each naming its field and none echoing the input."""
-    sentences = [
-        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
-        for fault in faults[:MAX_FAULTS_SHOWN]
-    ]
+    sentences = [_sentence(fault) for fault in faults[:MAX_FAULTS_SHOWN]]
     if len(faults) > MAX_FAULTS_SHOWN:
         sentences.append(f"and {len(faults) - MAX_FAULTS_SHOWN} more")
     return "; ".join(sentences)
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    field = ".".join(map(str, fault["loc"]))
+    cause = "there is no such option" if fault["type"] == "extra_forbidden" else fault["msg"]
+    return ": ".join(filter(None, [field, cause.removeprefix("Value error, ")]))
 
 
 @contextmanager

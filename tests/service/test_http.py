@@ -28,7 +28,7 @@ def test_open_pages_need_no_token(toy, path):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (b'{"vaule": 1}', "vaule"),
+        (b'{"vaule": 1}', "vaule: there is no such option"),
         (b'{"seconds": NaN}', "seconds: Input should be a finite number"),
         (b'{"value": ', "JSON"),
         (b'{"\\ud800": 1}', "body"),

@@ -59,7 +59,9 @@ def _explain(request: Request, error: Exception) -> ProblemDocument:
     if isinstance(error, RequestValidationError):
         if isinstance(error.body, bytes):
             return ProblemDocument.of(422, "Send the body as JSON, with the header Content-Type: application/json.")
-        return ProblemDocument.of(422, describe_faults(error.errors()))
+        # A place starts with "body" or "query", which means nothing to those who use the client.
+        faults = [fault | {"loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
+        return ProblemDocument.of(422, describe_faults(faults))
     if isinstance(error, DatabaseAway):
         log.warning("the database refused %s: %s", request.url.path, error)
         if "disk is full" in str(error) or "No space left" in str(error):
