@@ -4,7 +4,6 @@ Each reading runs in a new process, after its imports. The best of three is repo
 """
 
 import multiprocessing
-import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +13,7 @@ import numpy as np
 
 from benchmarks.chains import posterior, write_cosmomc
 from benchmarks.harness import print_table, timed
-from benchmarks.memory import Footprint
+from benchmarks.memory import Footprint, this_process
 
 COLUMNS = 40
 ROWS_IN_200_MB = 300_000
@@ -36,7 +35,7 @@ def with_getdist():
 
 def measure(reader, root):
     read = reader()
-    memory, cpu = Footprint([os.getpid()]), time.process_time()
+    memory, cpu = Footprint(this_process), time.process_time()
     values, wall = timed(read, root)
     return wall, time.process_time() - cpu, memory.rise() / values.nbytes, np.abs(values).sum()
 

@@ -54,7 +54,7 @@ def coverage(seeds):
 
 def million_rows(client):
     file = io.BytesIO(as_npy(S_CURVE.sample(np.random.default_rng(0), rows=10**6, bystanders=47)[0]))
-    services = Footprint(descendants())
+    services = Footprint(descendants)
     result, seconds = timed(analyse, client, {"files": [("files", ("samples.npy", file))]})
     measure = f"A million rows of 50 columns ({result['summary'][:-1]})"
     yield measure, "≤ 30 s, 2 GB", f"{seconds:.1f} s, {services.rise() / 1e9:.2f} GB"

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import re
 from pathlib import Path
 
@@ -9,22 +10,26 @@ import psutil
 
 
 class Footprint:
-    """How far some processes' resident memory rises from now on."""
+    """How far resident memory rises from now on, in the processes that `pids` gives. One that is new counts whole."""
 
     def __init__(self, pids):
         gc.collect()
         ctypes.CDLL(None).malloc_trim(0)  # or this process would reuse what it has freed, unseen
         self._pids = pids
         self.forget_peaks()
-        self._start = sum(map(high_water, pids))
+        self._start = sum(map(high_water, pids()))
 
     def forget_peaks(self):
-        for pid in self._pids:
+        for pid in self._pids():
             Path(f"/proc/{pid}/clear_refs").write_text("5")
 
     def rise(self):
         """In bytes. The processes need not have peaked at the same time, so this is an upper bound."""
-        return max(sum(map(high_water, self._pids)) - self._start, 0)
+        return max(sum(map(high_water, self._pids())) - self._start, 0)
+
+
+def this_process():
+    return [os.getpid()]
 
 
 def descendants():

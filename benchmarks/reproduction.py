@@ -1,33 +1,31 @@
-"""The whole reproduction of Villaescusa-Navarro et al. (2022) with default estimators, beside the paper's numbers."""
+"""The whole reproduction of Villaescusa-Navarro et al. (2022) with default estimators, beside the paper's numbers.
 
-import argparse
-import time
-from pathlib import Path
+It runs as `thalweg reproduce`, so the time includes the client and HTTP, and the sweep and the transfer study.
+"""
 
-from benchmarks.harness import finish, print_table, serving
+from benchmarks.command import run_command
+from benchmarks.harness import print_table, seconds, serving, timed
+from benchmarks.memory import Footprint, descendants
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--report", type=Path, help="save the HTML report here")
-    report = parser.parse_args().report
-
     with serving() as services:
-        started = time.perf_counter()
-        submitted = services.inference.post("/v1/studies/reproduction", json={})
-        result = finish(services.inference, submitted)
-        minutes = (time.perf_counter() - started) / 60
-        if report:
-            page = services.inference.get(f"/v1/studies/{submitted.json()['id']}/report").raise_for_status()
-            report.write_bytes(page.content)
+        memory, folder = Footprint(descendants), services.data_dir
+        command_peak, took = timed(run_command, ["reproduce", "--data-dir", folder], folder)
+        peak = command_peak + memory.rise()
+        (job,) = services.inference.get("/v1/jobs").json()["items"]
+        drawing = seconds(lambda: services.inference.get(f"/v1/studies/{job['id']}/report").raise_for_status())
 
+    result = job["result"]
     spectra = result["sweep"]["points"]
     fields = [cell for cell in result["transfer"]["cells"] if cell["trained_on"] == cell["tested_on"]]
     count = len({each["estimator_id"] for each in spectra + fields})
     print_table(
         ["Measure", "Target", "Measured"],
         [
-            [f"Whole reproduction, {count} estimators", "at most 15 min", f"{minutes:.1f} min"],
+            [f"{count} estimators, their studies and the report", "at most 15 min", f"{took / 60:.1f} min"],
+            ["Peak memory", "", f"{peak / 1e9:.1f} GB"],
+            ["The report again", "", f"{drawing:.1f} s"],
             ["Worst excess over the floor, spectra at any k_max", "at most 0.5%", f"{worst_excess(spectra):.2%}"],
             ["Worst excess over the floor, fields", "at most 0.5%", f"{worst_excess(fields):.2%}"],
         ],

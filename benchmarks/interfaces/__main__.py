@@ -4,7 +4,6 @@ The inputs come from a new seed in each run. Growth is the large input's time ov
 """
 
 import argparse
-import os
 import secrets
 import tempfile
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from benchmarks.command import run_command
 from benchmarks.harness import print_table, seconds, serving, timed
 from benchmarks.interfaces import degeneracy, inference
 from benchmarks.interfaces.feature import Bench
-from benchmarks.memory import Footprint, descendants
+from benchmarks.memory import Footprint, descendants, this_process
 from thalweg import Client
 
 MAX_REPEATS = 9
@@ -37,7 +36,7 @@ def median_seconds(action):
 
 def called(action, services=None):
     """The time, and how far this process and any services rise."""
-    caller = Footprint([os.getpid()])
+    caller = Footprint(this_process)
     if services:
         services.forget_peaks()
     return median_seconds(action), caller.rise() + (services.rise() if services else 0)
@@ -68,7 +67,7 @@ def cell(measured):
 
 def rows(feature, bench):
     """The services are new, and the inputs grow, so that no memory kept from earlier work hides a rise."""
-    services = Footprint(descendants())
+    services = Footprint(descendants)
     small, tenth, large = (feature.ways(bench, size) for size in sizes(feature))
     for warm_up in filter(None, [small.library, small.http]):
         warm_up()

@@ -65,7 +65,7 @@ def simulation(model):
             library=lambda: draw(bench, model, n),
             http=lambda: saved(bench.services.inference, "/v1/simulations", file, "POST", json=request),
             client=lambda: bench.client.inference.simulate(options(model), n),
-            command=["simulate", *words(model), file, "-n", n],
+            command=["simulate", *words(model), file, "-n", n, "--force"],
         )
 
     return ways
@@ -89,7 +89,7 @@ def fisher(bench, bins):
 def peaks(bench, n):
     file, _ = suite(bench, SPECTRA, n)
     return Ways(
-        library=lambda: maximum_likelihood(SPECTRA, torch.from_numpy(np.load(file)), bounded=False),
+        library=lambda: maximum_likelihood(SPECTRA, torch.from_numpy(np.load(file))),
         http=lambda: post_npy(bench, "/v1/maximum-likelihood", file, simulator=SPECTRA.model_dump_json()),
     )
 
@@ -199,6 +199,17 @@ def report(bench, bins):
         http=lambda: saved(bench.services.inference, f"/v1/estimators/{trained.id}/report", page),
         client=lambda: trained.save_report(page),
     )
+
+
+@feature(FEATURES, "Download an estimator and upload it again", "bins", 20, 1000)
+def copy(bench, bins):
+    trained, file = estimator(bench, with_bins(bins)), bench.folder / "estimator.safetensors"
+
+    def over_http():
+        saved(bench.services.inference, f"/v1/estimators/{trained.id}/download", file)
+        posted(bench.services.inference, "/v1/estimators/upload", content=file.read_bytes())
+
+    return Ways(http=over_http, client=lambda: bench.client.inference.upload_estimator(trained.download(file)))
 
 
 @feature(FEATURES, "Evaluation study", "bins", 20, 1000)
