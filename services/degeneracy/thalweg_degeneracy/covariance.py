@@ -8,22 +8,13 @@ from pydantic import ConfigDict, Field, JsonValue, model_validator
 from thalweg_degeneracy.equations.digits import rounded_to
 from thalweg_degeneracy.equations.expression import call, column, number
 from thalweg_degeneracy.equations.forms import Term, as_product, from_terms
-from thalweg_degeneracy.equations.printing import (
-    LATEX,
-    TEXT,
-    Style,
-    code,
-    latex_name,
-    render,
-    render_measurement,
-)
-from thalweg_degeneracy.result import Record
+from thalweg_degeneracy.equations.printing import LATEX, TEXT, Style, code, latex_name, render, render_measurement
 from thalweg_degeneracy.samples.limits import MAX_NAME_LENGTH
 from thalweg_degeneracy.samples.record import Floats, column_index
 from thalweg_physics.fisher import Combination as Axis
 from thalweg_physics.fisher import Fisher
 from thalweg_service.errors import InvalidInputError
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 MAX_SIZE = 100
 DAMAGE = 0.05

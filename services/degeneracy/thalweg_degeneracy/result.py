@@ -6,7 +6,6 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict
 
 from thalweg_degeneracy import samples as stored
 from thalweg_degeneracy.equations.calculus import differentiate, evaluate
@@ -14,12 +13,9 @@ from thalweg_degeneracy.equations.parsing import parse
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.samples.record import Floats, Samples
 from thalweg_service.errors import InvalidInputError
+from thalweg_service.schema import Record
 
 FORMAT_VERSION = 1
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
 class Formula(Record):
@@ -94,9 +90,8 @@ class Relation(Equation):
     """The share of the weight that lies far off and is left out of these figures."""
     mode: int | None
     """The index of the only mode in which the relation holds, or None where it holds for all samples."""
-
     implied: bool = False
-    """Whether this pair only follows from tighter pairs in the list."""
+    """Whether it only follows from tighter pairs in the list, or from how the files' derived columns were computed."""
 
     def columns(self, samples: Samples) -> Floats:
         """A row for each of p0, p1, ..., ready for `evaluate`."""
@@ -130,7 +125,7 @@ class Result(Record):
     summary: str
     """The answer in a sentence."""
     relations: list[Relation]
-    """Degeneracies, best first, and then definitions."""
+    """Degeneracies, best first, then those that are only implied, and then definitions."""
     modes: list[Mode]
     """Heaviest first. Empty where the samples form one blob."""
     param_names: list[str]
@@ -148,7 +143,8 @@ class Result(Record):
     format_version: int = FORMAT_VERSION
 
     def __str__(self) -> str:
-        return "\n".join([self.summary, *(f"  {relation.kind}: {relation.text}" for relation in self.relations)])
+        lines = (f"  {'implied' if each.implied else each.kind}: {each.text}" for each in self.relations)
+        return "\n".join([self.summary, *lines])
 
     @property
     def degeneracies(self) -> list[Relation]:

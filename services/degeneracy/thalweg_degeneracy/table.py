@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thalweg_degeneracy.samples import effective_sizes, kish_size
-from thalweg_degeneracy.samples.record import Floats
+from thalweg_degeneracy.samples.record import Floats, Mask
 
 Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +39,12 @@ class Table:
         return np.asarray(self.std(self.columns))
 
     @cached_property
-    def ranks(self) -> Floats:
-        """Each value as the share of the weight below it. Equal values share a rank."""
-        return np.array([self.rank(values) for values in self.columns])
-
-    @cached_property
     def independent_size(self) -> float:
         return kish_size(self.weights)
+
+    @cached_property
+    def chain_lengths(self) -> list[int]:
+        return [] if self.chains is None else np.unique(self.chains, return_counts=True)[1].tolist()
 
     def centred(self, series: Floats) -> Floats:
         deviations: Floats = series - (series @ self.weights)[..., None]
@@ -60,9 +58,14 @@ class Table:
         return self.centred(series) * np.sqrt(self.weights)
 
     def rank(self, values: Floats) -> Floats:
+        """Each value as the share of the weight below it. Equal values share a rank."""
+        return self.ranks_and_shares(values)[0]
+
+    def ranks_and_shares(self, values: Floats) -> tuple[Floats, Floats]:
+        """With each rank, the weight of all the rows that have it."""
         inverse = np.unique(values, return_inverse=True)[1]
-        shares = np.bincount(inverse, self.weights)
-        return np.asarray(np.cumsum(shares) - shares / 2, dtype=float)[inverse]
+        shares = np.bincount(inverse, self.weights).astype(float)
+        return (np.cumsum(shares) - shares / 2)[inverse], shares[inverse]
 
     def quantiles(self, values: Floats, levels: Sequence[float] | Floats) -> Floats:
         order = np.argsort(values)
@@ -71,8 +74,7 @@ class Table:
 
     def effective_sizes(self, series: Floats) -> Floats:
         """For each row of `series`, allowing for weights and autocorrelation."""
-        lengths = () if self.chains is None else np.unique(self.chains, return_counts=True)[1].tolist()
-        return effective_sizes(series.T, self.weights, lengths)
+        return effective_sizes(series.T, self.weights, self.chain_lengths)
 
     def select(self, indices: Sequence[int]) -> Self:
         return type(self)(self.columns[list(indices)], self.weights, self.chains)
@@ -94,6 +96,15 @@ class Table:
         """Equally weighted columns with the same marginals, and no dependence on each other."""
         drawn = np.searchsorted(np.cumsum(self.weights), (np.arange(len(self)) + 0.5) / len(self))
         return rng.permuted(self.columns[:, drawn.clip(max=len(self) - 1)], axis=1)
+
+
+def extensions(subsets: Indices, members: Indices) -> Indices:
+    """Each row of `subsets` with each further member, sorted, and each only once."""
+    grown = np.column_stack([np.repeat(subsets, len(members), axis=0), np.tile(members, len(subsets))])
+    grown.sort(axis=1)
+    grown = grown[(np.diff(grown) > 0).all(axis=1)]
+    grown = grown[np.lexsort(grown.T)]
+    return np.asarray(grown[np.diff(grown, axis=0, prepend=-1).any(axis=1)])
 
 
 def thinning(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Mask, Floats]:

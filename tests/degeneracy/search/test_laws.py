@@ -6,9 +6,16 @@ import pytest
 from benchmarks.planted import LAWS, S_CURVE, Law, autoregressive
 from thalweg_degeneracy import DegenDetector
 
-QUICK = ["S-curve", "sum of eight", "Jeans mass", "radial velocity", "ring-down", "mass function", "torque"]
-# A sum of two free powers, which the search often misses.
-UNRELIABLE = ["Lennard-Jones"]
+QUICK = [
+    "S-curve",
+    "sum of eight",
+    "Jeans mass",
+    "radial velocity",
+    "ring-down",
+    "mass function",
+    "torque",
+    "Lennard-Jones",
+]
 
 
 def search(*columns, weights=None, **options):
@@ -22,12 +29,17 @@ def rng():
 
 @pytest.mark.parametrize(
     "name",
-    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in LAWS if name not in UNRELIABLE],
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in LAWS],
 )
 def test_a_planted_law_comes_first_and_bystanders_stay_out(name, rng):
     relations = DegenDetector(*LAWS[name].sample(rng)).search_couplings().model_dump()["relations"]
     assert LAWS[name].is_stated_by(relations[0])
     assert not any("idle" in name for relation in relations for name in relation["parameters"])
+
+
+def test_a_lorentz_factor_is_written_with_its_one(rng):
+    law = Law("m/sqrt(1 - b**2)", 0.01, {"m": (1e-27, 4e-27, "log"), "b": (0.3, 0.85)}, relative=True)
+    assert DegenDetector(*law.sample(rng)).search_couplings().relations[0].text.startswith("y * sqrt(1 - b^2) / m = ")
 
 
 def test_a_law_that_holds_only_within_the_samples_does_not_count():
@@ -103,6 +115,8 @@ def test_a_relation_runs_across_the_seam_of_an_angle(rng):
     columns = {"a": angle % (2 * np.pi), "b": 2 * angle + rng.normal(0, 0.05, 2000)}
     (relation,) = search(*columns.values()).relations
     assert relation.evaluate([columns[name] for name in relation.parameters]).std() == pytest.approx(0.05, rel=0.1)
+    assert ", 2π)" in relation.text
+    assert r", 2\pi\right)" in relation.latex
 
 
 def test_a_precise_time_and_a_tiny_amplitude_keep_their_digits(rng):

@@ -28,15 +28,18 @@ def s_curve():
     return samples, detect(samples)
 
 
+def saved(columns, digits=7):
+    """As read back from a text file. A trailing * marks a derived column."""
+    values = np.vectorize(lambda x: float(f"{x:.{digits}g}"))(np.transpose([*columns.values()]))
+    return from_arrays(values, list(columns))
+
+
 def lensing(rng, digits=7):
     """Two tight parameters, and columns defined from them."""
     density = np.exp(rng.normal(-1.2, 0.3, 3000))
     amplitude = 0.4 * density**-0.57 * np.exp(rng.normal(0, 0.03, 3000))
     columns = {"om": density, "s8": amplitude, "S8": amplitude * np.sqrt(density / 0.3), "ol": 1 - density}
-    columns |= {"quarter": amplitude * density**0.25, "h": rng.normal(0.7, 0.05, 3000)}
-    return from_arrays(
-        np.vectorize(lambda x: float(f"{x:.{digits}g}"))(np.transpose([*columns.values()])), list(columns)
-    )
+    return saved(columns | {"quarter": amplitude * density**0.25, "h": rng.normal(0.7, 0.05, 3000)}, digits)
 
 
 def test_the_figures_are_those_of_the_equation_as_written(s_curve):
@@ -116,6 +119,34 @@ def test_very_tight_is_not_a_definition(rng):
     assert [result.relations[0].kind for result in results] == ["definition", "degeneracy"]
 
 
+@pytest.mark.parametrize("decades", [4, 24])
+def test_a_noisy_law_over_many_decades_is_not_a_definition(decades, rng):
+    x = 10 ** (decades * rng.uniform(-0.5, 0.5, 2000))
+    (relation,) = detect(saved({"x": x, "y": x**2 * rng.normal(1, 0.01, 2000)}, digits=6)).relations
+    assert (relation.kind, relation.text[:10]) == ("degeneracy", "y / x^2 = ")
+
+
+def test_a_definition_has_the_plainest_constants_that_its_precision_allows(rng):
+    a, b = rng.uniform(1, 3, (2, 2000))
+    columns = {"a": a, "b": b, "c*": 1.0000004e-4 * a * b**2, "d*": np.exp(a) / 10}
+    assert {each.text for each in detect(saved(columns)).definitions} == {"c = 0.0001 * a * b^2", "d = 0.1 * exp(a)"}
+
+
+def test_an_approximation_to_a_derived_column_is_implied_and_no_definition(rng):
+    a, b = rng.uniform(1, 3, (2, 2000))
+    result = detect(saved({"a": a, "b": b, "c*": a / b * (1 + 0.005 * np.sin(40 * a * b))}))
+    assert [(each.kind, each.implied) for each in result.relations] == [("degeneracy", True)]
+    assert result.summary == "No degeneracy; 1 implied relation."
+
+
+def test_a_near_copy_of_a_column_does_not_repeat_its_degeneracy(rng):
+    cold = np.exp(rng.normal(-1.4, 0.4, 3000))
+    total = cold + rng.normal(0.045, 0.003, 3000)
+    amplitude = 0.4 * total**-0.57 * np.exp(rng.normal(0, 0.04, 3000))
+    result = detect(saved({"oc": cold, "om*": total, "s8*": amplitude, "S8*": amplitude * np.sqrt(total / 0.3)}))
+    assert [set(relation.parameters) for relation in result.degeneracies] == [{"s8", "om"}, {"om", "oc"}]
+
+
 def test_a_crowd_of_derived_columns_is_left_out_and_named(rng):
     samples = lensing(rng)
     echoes = samples.values[:, :1] + rng.normal(0, 0.002, (3000, 15))
@@ -158,6 +189,11 @@ def test_bookkeeping_is_searched_only_if_named(rng):
 def test_too_many_parameters_are_refused(rng):
     with pytest.raises(TooLargeError, match="params"):
         detect(from_arrays(rng.normal(size=(30, 301)), [f"x{i}" for i in range(301)]))
+
+
+def test_a_misspelt_option_is_named(rng):
+    with pytest.raises(InvalidInputError, match="depth"):
+        DegenDetector(rng.normal(size=(100, 2)), "ab").search_couplings(depth=2)
 
 
 def test_progress_never_goes_back(rng):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.mutual_information import KNOWN, ours
-from thalweg_degeneracy.screening.definitions import rounding_error
 from thalweg_degeneracy.screening.groups import grown
 from thalweg_degeneracy.screening.information import mutual_information
 from thalweg_degeneracy.screening.modes import mode_labels
+from thalweg_degeneracy.screening.precision import Precision
 from thalweg_degeneracy.screening.surfaces import Splines
 from thalweg_degeneracy.table import Table
 
@@ -29,6 +29,13 @@ def test_repeated_values_do_not_inflate_mutual_information(rng):
     columns = np.repeat(rng.normal(size=(2, 300)), 15, axis=1)
     chain = Table(columns, np.full(4500, 1 / 4500), chains=np.zeros(4500, dtype=int))
     assert mutual_information(chain, rng)[0, 1] < 0.02
+
+
+def test_a_discrete_column_shares_its_entropy_with_its_source_and_nothing_with_others():
+    bystander, x = np.random.default_rng(0).uniform(-1, 1, (2, 4000))
+    information = mutual_information(table_of(np.sign(x), x, bystander), np.random.default_rng(0))
+    assert information[0, 1] == pytest.approx(np.log(2), abs=0.1)
+    assert information[0, 2] < 0.01
 
 
 def test_mutual_information_follows_the_weights(rng):
@@ -58,6 +65,12 @@ def test_a_group_is_found_whole_and_without_bystanders(law, size, rng):
     assert grown(splines, 13, range(15)) is None
 
 
+def test_a_product_is_found_among_many_bystanders(rng):
+    x = rng.uniform(-1, 1, (170, 3000))
+    splines = Splines(table_of(*x, x[0] * x[1] + x[2] * x[3] + rng.normal(0, 0.03, 3000)))
+    assert grown(splines, 170, range(171)).columns == (0, 1, 2, 3, 170)
+
+
 def test_blobs_that_overlap_in_each_column_are_told_apart(rng):
     far = rng.random(4000) < 0.3
     labels = mode_labels(table_of(*rng.normal(size=(2, 4000)) + 5 * far))
@@ -75,5 +88,7 @@ def test_a_steep_curve_is_one_mode(rng):
 def test_the_precision_of_a_saved_column_is_recovered(save, rng):
     exact = rng.uniform(0.2, 30, 1000)
     saved = np.array([float(save(x)) for x in exact])
-    assert rounding_error(saved) == pytest.approx(np.std(saved - exact), rel=0.2)
-    assert rounding_error(exact) < 1e-13
+    errors = Precision.of(saved).errors(saved)
+    for part in (exact < 5, exact > 5):
+        assert np.std((saved - exact)[part] / errors[part]) == pytest.approx(1, rel=0.45)
+    assert Precision.of(exact).errors(exact).max() < 1e-13

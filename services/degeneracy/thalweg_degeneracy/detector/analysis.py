@@ -7,9 +7,10 @@ import numpy as np
 
 from thalweg_degeneracy.detector.description import described
 from thalweg_degeneracy.detector.finding import in_logarithms
+from thalweg_degeneracy.detector.ledger import Ledger
 from thalweg_degeneracy.detector.roles import Roles
 from thalweg_degeneracy.detector.space import Space
-from thalweg_degeneracy.detector.survey import Listed, Survey
+from thalweg_degeneracy.detector.survey import Survey
 from thalweg_degeneracy.fitting import builtin
 from thalweg_degeneracy.fitting.engine import Engine
 from thalweg_degeneracy.options import MAX_PARAMETERS, Options
@@ -37,15 +38,14 @@ def detect(
     progress(0.0, "Measuring mutual information")
     space = Space.of(samples if names == list(samples.names) else samples.select(names), rng)
     information = mutual_information(space.table, rng)
-    roles = Roles.of(space, options)
-    survey = Survey(
+    roles = Roles.of(space, information, options)
+    ledger = Ledger(
         space, roles, _engine(options, engine), options, lambda done, message: progress(0.1 + 0.8 * done, message)
     )
     for mode in range(int(np.sum(space.mode_weights >= LEAST_MODE_WEIGHT)) or 1):
-        survey.search(mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information)
+        Survey(ledger, mode, mutual_information(space.mode(mode), rng) if space.is_multimodal else information).run()
     progress(0.9, "Writing the equations")
-    ranked = sorted(survey.listed, key=lambda each: _standing(each, survey.listed))
-    relations = [described(space, each, rng) for each in ranked]
+    relations = [described(space, entry, rng) for entry in ledger.ranked()]
     modes = _modes(space)
     positions = [space.names(range(len(names))).index(name) for name in names]
     return Result(
@@ -54,10 +54,10 @@ def detect(
         modes=modes,
         param_names=names,
         mutual_information=information[np.ix_(positions, positions)].tolist(),
-        attempts=list(survey.attempts.values()),
+        attempts=list(ledger.attempts.values()),
         n_samples=len(samples.weights),
         effective_samples=float(np.median(space.table.effective_sizes(space.table.columns))),
-        notes=[*samples.notes, *space.notes, *_notes(survey)],
+        notes=[*samples.notes, *space.notes, *_notes(ledger)],
         options=options,
         version=version("thalweg"),
     )
@@ -84,19 +84,6 @@ def _engine(options: Options, given: Engine | None) -> Engine:
     return in_logarithms(propose) if options.log_mode else propose
 
 
-def _standing(entry: Listed, others: list[Listed]) -> tuple[float, ...]:
-    """Degeneracies come first, and among them the small and tight. A law goes just before its own shadows."""
-    finding = entry.finding
-    if entry.defined is not None:
-        return 2, finding.winner.length
-    family = [finding, *(other.finding for other in others if other.finding.is_shadow_of(finding))]
-    return (
-        entry.is_minor or entry.is_implied,
-        *min((len(each.used), each.looseness) for each in family),
-        finding.looseness,
-    )
-
-
 def _modes(space: Space) -> list[Mode]:
     if not space.is_multimodal:
         return []
@@ -105,27 +92,31 @@ def _modes(space: Space) -> list[Mode]:
     return [
         Mode(
             weight=weight,
-            mean={space.parameters[i].name: space.own_value(i, table.means[i]) for i in columns},
-            std={space.parameters[i].name: table.scales[i] * space.unit(i) for i in columns},
+            mean={space.parameters[i].name: space.coordinates[i].own_value(table.means[i]) for i in columns},
+            std={space.parameters[i].name: table.scales[i] / space.coordinates[i].factor for i in columns},
         )
         for weight, table in zip(space.mode_weights, tables, strict=True)
     ]
 
 
-def _notes(survey: Survey) -> Iterator[str]:
-    if crowd := sorted(survey.space.names(survey.roles.crowd - survey.roles.definitions.keys())):
+def _notes(ledger: Ledger) -> Iterator[str]:
+    if crowd := sorted(ledger.space.names(ledger.roles.crowd - ledger.roles.definitions.keys())):
         yield f"So many columns are derived that these are searched only if named in params: {listed(crowd, most=100)}."
-    for finding in (entry.finding for entry in survey.listed if entry.finding.outlier_weight):
-        names = listed(sorted(survey.space.names(finding.used)))
+    for finding in (entry.finding for entry in ledger.entries if entry.finding.outlier_weight):
+        names = listed(sorted(ledger.space.names(finding.used)))
         yield f"Outliers with {100 * finding.outlier_weight:.2g}% of the weight are left out in fitting {names}."
-    if survey.is_cut_short:
-        yield f"Stopped at max_fits = {survey.options.max_fits} tuples, with more left to try."
+    if ledger.is_cut_short:
+        yield f"Stopped at max_fits = {ledger.options.max_fits} tuples, with more left to try."
 
 
 def _summary(relations: list[Relation], modes: list[Mode]) -> str:
-    count = sum(relation.kind == "degeneracy" for relation in relations)
+    implied = sum(relation.implied for relation in relations)
+    definitions = sum(relation.kind == "definition" for relation in relations)
+    count = len(relations) - implied - definitions
     parts = ["No degeneracy" if count == 0 else "1 degeneracy" if count == 1 else f"{count} degeneracies"]
-    if definitions := len(relations) - count:
+    if implied:
+        parts.append(f"{implied} implied relation{'s' * (implied > 1)}")
+    if definitions:
         parts.append(f"{definitions} definition{'s' * (definitions > 1)}")
     if modes:
         parts.append(f"{len(modes)} separate modes")

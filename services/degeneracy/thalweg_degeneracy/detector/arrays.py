@@ -11,6 +11,7 @@ from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.result import Result
 from thalweg_degeneracy.samples import from_arrays
 from thalweg_service.progress import Progress, silent
+from thalweg_service.schema import user_input
 
 
 class DegenDetector:
@@ -25,7 +26,9 @@ class DegenDetector:
         self, *, output_dir: Path | str | None = None, progress: Progress = silent, **options: Any
     ) -> Result:
         """Takes the fields of `Options`. With `output_dir`, the result is also saved there."""
-        result = detect(self.samples, Options.model_validate({"log_mode": self.log_mode, **options}), progress)
+        with user_input():
+            checked = Options.model_validate({"log_mode": self.log_mode, **options})
+        result = detect(self.samples, checked, progress)
         if output_dir is not None:
             result.save(Path(output_dir), self.samples)
         return result

@@ -62,10 +62,11 @@ class Finding:
 
     def is_exact(self, space: Space) -> bool:
         """To the precision that the columns were saved with."""
-        errors = space.rounding_errors[list(self.columns)]
-        rounding = np.sqrt(errors**2 @ self.winner.derivatives.by_column**2 @ self.winner.table.weights)
-        within = self.winner.scatter < definitions.TOLERANCE * rounding or self.winner.thickness < 1e-9
-        return bool(within and self.winner.thickness < definitions.LOOSEST)
+        fit = self.winner
+        errors = np.array([space.precisions[j].errors(fit.table.columns[i]) for i, j in enumerate(self.columns)])
+        rounding = np.sqrt(((errors * fit.derivatives.by_column) ** 2).sum(axis=0) @ fit.table.weights)
+        within = fit.scatter < definitions.TOLERANCE * rounding or fit.is_noiseless
+        return bool(within and fit.thickness < definitions.LOOSEST)
 
 
 def find(

@@ -13,6 +13,12 @@ def rounded_to(value: float, error: float, error_digits: int = 1) -> float:
     return round(float(value), error_digits - 1 - math.floor(math.log10(smallest))) if smallest else 0.0
 
 
+def plainest(value: float, reach: float) -> float:
+    """The number with the fewest digits within `reach` of the value."""
+    shortened = (float(f"{value:.{digits}g}") for digits in range(1, SIGNIFICANT_DIGITS + 1))
+    return next((near for near in (0.0, *shortened) if abs(near - value) <= reach), value)
+
+
 def decimal(value: float) -> str:
     """The shortest text that reads back as `value`, such as 3, 0.57 or 1.88e-9."""
     mantissa, _, exponent = repr(float(value) + 0.0).partition("e")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -79,6 +80,11 @@ def nodes(expr: Expr) -> list[Expr]:
 
 def columns_of(expr: Expr) -> frozenset[int]:
     return frozenset(node.value for node in nodes(expr) if node.op == "column")
+
+
+def uses(expr: Expr) -> Counter[int]:
+    """How often each column occurs, in the order of their first appearance."""
+    return Counter(node.value for node in nodes(expr) if node.op == "column")
 
 
 def constants_of(expr: Expr) -> list[Any]:

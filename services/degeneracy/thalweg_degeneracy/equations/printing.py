@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import copysign
+from math import copysign, pi
 
 from thalweg_degeneracy.equations.digits import decimal, measurement, simple_fraction
 from thalweg_degeneracy.equations.expression import Expr, columns_of, number, operands
@@ -29,6 +29,7 @@ class Style:
     measured_in_units: str
     is_compound: Callable[[str], object]
     """Whether a name needs brackets before it takes an exponent."""
+    special_numbers: Mapping[float, str]
     is_flat: bool = True
     """Whether denominators and exponents stay on the line, and so need brackets."""
 
@@ -44,6 +45,7 @@ TEXT = Style(
     measured="{} ± {}",
     measured_in_units="({} ± {})e{}",
     is_compound=re.compile(r"[\s^*/+]").search,
+    special_numbers={pi: "π", 2 * pi: "2π"},
 )
 CODE = replace(
     TEXT,
@@ -51,6 +53,7 @@ CODE = replace(
     over="{}/{}",
     power="{}**{}",
     special_calls={"log10": "log({}, 10)", "abs": "Abs({})", "mod": "Mod({})"},
+    special_numbers={},
 )
 LATEX = Style(
     times=r"\,",
@@ -70,6 +73,7 @@ LATEX = Style(
     measured=r"{} \pm {}",
     measured_in_units=r"\left({} \pm {}\right)\times 10^{{{}}}",
     is_compound=re.compile(r"[\^/+']|^\d|(?<!\\rm) ").search,
+    special_numbers={pi: r"\pi", 2 * pi: r"2\pi"},
     is_flat=False,
 )
 
@@ -168,6 +172,8 @@ class _Printer:
         return self.style.power.format(self._bound(self.piece(base), ATOM), above), POWER
 
     def _number(self, value: float, fractions: bool) -> Piece:
+        if value in self.style.special_numbers:
+            return self.style.special_numbers[value], PRODUCT
         fraction = simple_fraction(value)
         if fractions and fraction and fraction.denominator % 3 == 0:
             return self.style.over.replace(" ", "").format(fraction.numerator, fraction.denominator), PRODUCT

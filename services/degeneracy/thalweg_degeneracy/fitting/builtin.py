@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thalweg_degeneracy.fitting.contest import Contest, form_of
+from thalweg_degeneracy.fitting.contest import Contest
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.fitting.fit import Fit, fitted
 from thalweg_degeneracy.fitting.residuals import SUSPICIOUS, pattern
@@ -16,7 +16,6 @@ from thalweg_service.progress import Progress
 
 SEARCH_ROWS = 500
 SEARCH_STEPS = 8
-EXACT = 1e-9
 FAINT = 0.03
 """A pattern is faint if its share of the residual variance is under this, or under the relation's thickness."""
 
@@ -25,21 +24,21 @@ class Stage(NamedTuple):
     run: Callable[[Search], None]
     unbeatable: float
     """No later stage has a form as short as this excess length that is worth looking for."""
-    is_broad: bool = False
-    """Whether enough has been tried by now to accept residuals that are not quite plain noise."""
+    settled: float = -1.0
+    """A form with no more excess length than this may leave a faint pattern, and still end the search."""
 
 
 PLAIN_STAGES = (
-    Stage(Search.lines_and_power_laws, 0.2),
-    Stage(Search.plain_forms, 2.75),
-    Stage(Search.implicit_forms, 2.75),
+    Stage(Search.lines_and_power_laws, unbeatable=0.2),
+    Stage(Search.plain_forms, unbeatable=2.75, settled=1.0),
+    Stage(Search.implicit_forms, unbeatable=2.75, settled=1.0),
 )
 ALL_STAGES = (
     *PLAIN_STAGES,
-    Stage(Search.curves, 4.0, is_broad=True),
-    Stage(Search.compounds, 5.0, is_broad=True),
-    Stage(Search.variations, 8.0, is_broad=True),
-    Stage(Search.variations_again, np.inf, is_broad=True),
+    Stage(Search.curves, unbeatable=4.0, settled=4.0),
+    Stage(Search.compounds, unbeatable=5.0, settled=5.0),
+    Stage(Search.variations, unbeatable=8.0, settled=8.0),
+    Stage(Search.variations_again, unbeatable=-1.0),
 )
 
 
@@ -55,7 +54,7 @@ def propose(
         search.shorten()
         winner = contest.winner()
         if winner and winner.excess_length <= stage.unbeatable:
-            same_form = (fit for fit in contest.fits if form_of(fit) == form_of(winner))
+            same_form = (fit for fit in contest.fits if fit.form == winner.form)
             if any(_leaves_nothing(fit, table, contest, stage) for fit in same_form):
                 break
     return [fit.candidate for fit in contest.finalists(each=4)] if contest.fits else []
@@ -69,10 +68,10 @@ def propose_plain(table: Table, options: Options, progress: Progress) -> list[Ca
 def _leaves_nothing(winner: Fit, table: Table, contest: Contest, stage: Stage) -> bool:
     """A regression in the wrong direction may show only in the residuals' width, or beside a much thinner form."""
     fit = fitted(winner.equation, table, winner.noisy)
-    if not EXACT < fit.thickness < np.inf:
-        return fit.thickness <= EXACT
+    if fit.is_noiseless or fit.thickness == np.inf:
+        return fit.is_noiseless
     left = pattern(fit)
     is_unrivalled = winner.thickness < 1.2 * min(each.thickness for each in contest.fits)
-    if stage.is_broad and is_unrivalled:
+    if winner.excess_length <= stage.settled and is_unrivalled:
         return bool(left.in_mean < SUSPICIOUS or left.share < max(FAINT, fit.thickness))
     return bool(max(left.in_mean, left.in_width) < SUSPICIOUS)

@@ -6,10 +6,9 @@ from math import log
 
 import numpy as np
 
-from thalweg_degeneracy.equations.expression import columns_of, skeleton
-from thalweg_degeneracy.equations.forms import excess_length, shapes_of
+from thalweg_degeneracy.equations.expression import columns_of
 from thalweg_degeneracy.fitting.engine import Candidate
-from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, fitted
+from thalweg_degeneracy.fitting.fit import MOST_STEPS, Fit, refined
 from thalweg_degeneracy.fitting.residuals import SIGNIFICANT, SUSPICIOUS, blocks, is_folded, looseness, pattern
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
@@ -49,12 +48,12 @@ class Contest:
         for equation, target in candidates:
             used = columns_of(equation)
             noisy = (target,) if target is not None and target in used else tuple(sorted(used))
-            key = form_of(Fit(equation, self.table, noisy)), noisy
-            known = self._fits.get(key)
-            if len(used) < 2 or excess_length(equation) > LONGEST + len(used):
+            start = Fit(equation, self.table, noisy)
+            if len(used) < 2 or start.excess_length > LONGEST + len(used):
                 continue
-            if known is None or Fit(equation, self.table, noisy).spread < 0.95 * known.spread:
-                self._admit(key, fitted(equation, self.table, noisy, self._most_steps))
+            known = self._fits.get((start.form, noisy))
+            if known is None or start.spread < 0.95 * known.spread:
+                self._admit(refined(start, self._most_steps))
 
     def winner(self) -> Fit | None:
         """Likelihood decides only for forms that leave plain noise. Real posteriors seldom follow one."""
@@ -98,7 +97,7 @@ class Contest:
         block = blocks(winner, most=100)
         draws = rng.poisson(size=(RESAMPLINGS, block.max() + 1)) - 1
         shifts = [draws @ np.bincount(block, _influence(fit, is_exact) * self.table.weights) for fit in rivals]
-        same = np.array([form_of(fit) == form_of(winner) for fit in rivals])
+        same = np.array([fit.form == winner.form for fit in rivals])
         return float(same[(scores[:, None] + shifts).argmin(axis=0)].mean())
 
     def statistical_score(self, fit: Fit) -> float:
@@ -120,16 +119,12 @@ class Contest:
             return ratio < TOLERANCE
         return ratio < STRAIGHT_TOLERANCE or self.pattern(fit).in_mean < SIGNIFICANT or not self.pattern(best).is_noise
 
-    def _admit(self, key: tuple[str, tuple[int, ...]], fit: Fit) -> None:
+    def _admit(self, fit: Fit) -> None:
         if not np.isfinite(fit.spread) or looseness(fit, self.shuffled) > LOOSEST_ENTRY:
             return
         if len(fit.noisy) == 1 or not is_folded(fit):
-            self._fits[key] = fit
+            self._fits[fit.form, fit.noisy] = fit
             self._thinnest = min(fit, self._thinnest or fit, key=lambda each: each.thickness)
-
-
-def form_of(fit: Fit) -> str:
-    return "+".join(sorted(map(skeleton, shapes_of(fit.equation))))
 
 
 def _influence(fit: Fit, along_noisy: bool) -> Floats:

@@ -89,6 +89,17 @@ def search(seeds: Sequence[Draft], library: Library, depth: int) -> list[Draft]:
     return found
 
 
+def with_best_pair(draft: Draft, library: Library) -> Draft:
+    """The draft with the two shapes that do best together, which adding one at a time would miss."""
+    vectors = library.vectors - library.vectors @ draft.basis.T @ draft.basis
+    gram, moments = vectors @ vectors.T, vectors @ draft.residual
+    sizes = np.diag(gram)
+    crossed = np.outer(moments**2, sizes) - gram * np.outer(moments, moments)
+    explained = (crossed + crossed.T) / np.maximum(np.outer(sizes, sizes) - gram**2, COLLINEAR)
+    first, second = divmod(int(np.triu(explained, 1).argmax()), len(library))
+    return draft.extended(library.table, library.shape(first)).extended(library.table, library.shape(second))
+
+
 def shortlist(drafts: Sequence[Draft], width: int, each: int) -> list[Draft]:
     """Those worth a full fit. A short draft may look loose only because its constants are on a grid."""
     whole = [draft for draft in drafts if len(frozenset().union(*map(columns_of, draft.shapes))) == width]

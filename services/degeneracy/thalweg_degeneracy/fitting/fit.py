@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from thalweg_degeneracy.equations.calculus import Derivatives, differentiate
-from thalweg_degeneracy.equations.expression import Expr, columns_of, constants_of, with_constants
-from thalweg_degeneracy.equations.forms import excess_length, is_coefficient, length, terms
+from thalweg_degeneracy.equations.expression import Expr, columns_of, constants_of, skeleton, with_constants
+from thalweg_degeneracy.equations.forms import excess_length, is_coefficient, length, shapes_of, terms
 from thalweg_degeneracy.fitting.engine import Candidate
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
@@ -22,6 +22,8 @@ NEGLIGIBLE_GAIN = 0.02
 """In nats, over the whole table."""
 DAMPINGS = (1e-13, 1e-4, 1e-2, 1.0)
 NUDGE = 1e-4
+EXACT = 1e-9
+"""A relation that is thinner than this has no noise, whatever the precision of its columns."""
 FINEST = 1e-11
 """Relations that are thinner than this differ only by rounding."""
 
@@ -38,8 +40,13 @@ class Fit:
         return differentiate(self.equation, self.table.columns)
 
     @cached_property
+    def level(self) -> float:
+        """The c of F = c."""
+        return float(self.derivatives.value @ self.table.weights)
+
+    @cached_property
     def residuals(self) -> Floats:
-        return self.table.centred(self.derivatives.value)
+        return self.derivatives.value - self.level
 
     @cached_property
     def scatter(self) -> float:
@@ -61,6 +68,11 @@ class Fit:
         return self._scatter_over_slope(self.normal)
 
     @cached_property
+    def form(self) -> str:
+        """The same for equations that differ only in their constants and their order."""
+        return "+".join(sorted(map(skeleton, shapes_of(self.equation))))
+
+    @cached_property
     def length(self) -> float:
         return length(self.equation)
 
@@ -71,6 +83,10 @@ class Fit:
     @cached_property
     def effective_size(self) -> float:
         return float(self.table.effective_sizes(self.residuals[None])[0])
+
+    @property
+    def is_noiseless(self) -> bool:
+        return self.thickness < EXACT and self._cancels()
 
     @property
     def candidate(self) -> Candidate:
@@ -88,7 +104,7 @@ class Fit:
 
     def scatter_direction(self) -> tuple[Floats, Floats]:
         """At each row, the standardised unit step across the surface in the columns' units, and F's change along it."""
-        normal = self.normal * np.isin(np.arange(self.table.width), self.noisy)[:, None]
+        normal = self.normal * [[i in self.noisy] for i in range(self.table.width)]
         steepness = np.sqrt((normal**2).sum(axis=0)) + np.finfo(float).tiny
         return normal / steepness * self.table.scales[:, None], steepness
 
@@ -103,14 +119,24 @@ class Fit:
             squares = (normal**2).sum(axis=0)
             slope = np.exp(np.log(squares + 1e-300) @ self.table.weights / 2)
             ratio = self.scatter / slope
-        return max(float(ratio), FINEST) if np.isfinite(ratio) and np.isfinite(slope) else np.inf
+        if not (np.isfinite(ratio) and np.isfinite(slope)):
+            return np.inf
+        return FINEST if ratio < FINEST and self._cancels() else float(ratio)
+
+    def _cancels(self) -> bool:
+        """Whether the scatter is tiny beside F's parts. Over tens of decades, any relation is thin by the scales."""
+        parts = np.abs(self.table.columns * self.derivatives.by_column).sum(axis=0)
+        return bool(self.scatter <= 100 * EXACT * (np.nan_to_num(parts) @ self.table.weights))
 
 
-def fitted(equation: Expr, table: Table, noisy: tuple[int, ...], most_steps: int = MOST_STEPS) -> Fit:
+def fitted(equation: Expr, table: Table, noisy: tuple[int, ...]) -> Fit:
+    return refined(Fit(equation, table, noisy))
+
+
+def refined(fit: Fit, most_steps: int = MOST_STEPS) -> Fit:
     """Levenberg–Marquardt from the equation's present constants."""
-    fit = Fit(equation, table, noisy)
     with np.errstate(all="ignore"):
-        for _ in range(most_steps if constants_of(equation) and np.isfinite(fit.spread) else 0):
+        for _ in range(most_steps if constants_of(fit.equation) and np.isfinite(fit.spread) else 0):
             better = _improved(fit)
             if better is None:
                 break

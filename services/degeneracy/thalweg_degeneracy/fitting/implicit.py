@@ -13,7 +13,7 @@ from thalweg_degeneracy.equations.expression import Expr, call, column, columns_
 from thalweg_degeneracy.equations.forms import shape_length, weighted_sum
 from thalweg_degeneracy.fitting.shapes import logarithm
 from thalweg_degeneracy.samples.record import Floats
-from thalweg_degeneracy.table import Indices, Table
+from thalweg_degeneracy.table import Indices, Table, extensions
 
 BEAM_WIDTH = 30
 KEPT_PER_SIZE = 3
@@ -23,9 +23,10 @@ PRICE = 0.05
 def implicit_forms(table: Table) -> Iterator[Expr]:
     shapes = _Shapes(table, list(_vocabulary(table)))
     yield from _products(shapes)
-    beam = np.arange(len(shapes.exprs))[:, None]
+    every_shape = np.arange(len(shapes.exprs))
+    beam = every_shape[:, None]
     for _ in range(table.width + 1):
-        subsets = shapes.extensions(beam)
+        subsets = extensions(beam, every_shape)
         ratios, coefficients = shapes.taubin(subsets)
         best = np.argsort(np.log(ratios) / 2 + PRICE * shapes.lengths[subsets].sum(axis=1))
         beam = subsets[best[:BEAM_WIDTH]]
@@ -93,14 +94,6 @@ class _Shapes:
         self.covariance = self.values @ self.values.T + 1e-12 * np.eye(len(slopes))
         self.steepness = slopes @ slopes.T
         self.steepness += 1e-13 * np.diag(np.diag(self.steepness))
-
-    def extensions(self, subsets: Indices) -> Indices:
-        """Each subset with each further shape."""
-        count = len(self.exprs)
-        grown = np.column_stack([np.repeat(subsets, count, axis=0), np.tile(np.arange(count), len(subsets))])
-        grown.sort(axis=1)
-        grown = grown[(np.diff(grown) > 0).all(axis=1)]
-        return grown[np.unique(grown @ count ** np.arange(grown.shape[1]), return_index=True)[1]]
 
     def taubin(self, subsets: Indices) -> tuple[Floats, Floats]:
         """For each subset, the least ratio and the coefficients that give it."""

@@ -52,11 +52,12 @@ def looseness(fit: Fit, shuffled: Floats) -> float:
     It is the larger of the ratios of standard and of mean absolute deviations, so that outliers make no relation.
     """
     chance = evaluate(fit.equation, shuffled)
-    chance = chance[np.isfinite(chance)]
+    chance = np.sort(chance[np.isfinite(chance)])
     if len(chance) < len(fit.table) / 4:
         return np.inf
     with np.errstate(all="ignore"):
-        chance = np.clip(chance, *np.quantile(chance, [0.005, 0.995]))
+        tail = round(len(chance) / 200)
+        chance = chance.clip(chance[tail], chance[-1 - tail])
         chance -= chance.mean()
         ratio = max(fit.scatter / chance.std(), np.abs(fit.residuals) @ fit.table.weights / np.abs(chance).mean())
     return float(ratio) if np.isfinite(ratio) else np.inf
@@ -76,8 +77,7 @@ def held_out_scatter(fit: Fit) -> float:
     variance = 0.0
     for fold in (folds, ~folds):
         trained = fitted(fit.equation, fit.table.rows(fold), fit.noisy)
-        level = trained.derivatives.value @ trained.table.weights
-        misses = evaluate(trained.equation, fit.table.columns[:, ~fold]) - level
+        misses = evaluate(trained.equation, fit.table.columns[:, ~fold]) - trained.level
         variance += misses**2 @ fit.table.weights[~fold]
     return float(np.sqrt(variance)) if np.isfinite(variance) else np.inf
 
@@ -90,12 +90,11 @@ def blocks(fit: Fit, most: int) -> Indices:
 
 def _nearest_points(fit: Fit) -> Floats:
     """Each sample moved onto the surface, along the columns that scatter, in two Newton steps."""
-    level = fit.derivatives.value @ fit.table.weights
     direction, steepness = fit.scatter_direction()
     points = fit.table.columns
     with np.errstate(all="ignore"):
         for _ in range(2):
-            distances = np.nan_to_num((evaluate(fit.equation, points) - level) / steepness)
+            distances = np.nan_to_num((evaluate(fit.equation, points) - fit.level) / steepness)
             points = points - direction * distances.clip(-3, 3)
     return points
 

@@ -1,6 +1,5 @@
 """An equation as a physicist would write it: a natural leading term, round exponents and no idle digits."""
 
-from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -14,9 +13,9 @@ from thalweg_degeneracy.equations.expression import (
     constant,
     constants_of,
     joined,
-    nodes,
     number,
     skeleton,
+    uses,
     with_constants,
 )
 from thalweg_degeneracy.equations.forms import (
@@ -29,7 +28,7 @@ from thalweg_degeneracy.equations.forms import (
     shapes_of,
     terms,
 )
-from thalweg_degeneracy.fitting.fit import Fit, fitted
+from thalweg_degeneracy.fitting.fit import FINEST, Fit, fitted
 from thalweg_degeneracy.samples.record import Floats
 
 ALLOWED = 2.5
@@ -37,7 +36,10 @@ ALLOWED = 2.5
 CHANCE = 0.5
 """A constant may move at most CHANCE / q³ to become p/q. With more room, some fraction would always be near."""
 LARGEST_ROUND = 12
-FINEST = 1e-11
+UNRESOLVED = 1e-8
+"""A relative change in a constant that the fit of an exact relation does not converge to."""
+PRECISE = 1e-3
+"""A constant with a smaller relative error is not near 10000 or 0.03 by chance."""
 ODDNESS = {1: 0, -1: 0, 0.5: 0.4, 2: 0.5, -2: 0.4, -3: 0.6, -0.5: 0.7, -4: 0.7, -1.5: 0.8, 3: 1.0}
 PRICE_OF_UNITS = 1.3
 MAGNITUDE_FACTORS = (2.5, 5)
@@ -53,11 +55,12 @@ def arranged(fit: Fit, subject: int | None = None) -> Expr:
     return _of_degree_one(equation) if subject is None and _has_units(equation) else equation
 
 
-def rounded(fit: Fit, covariance: Floats, ambiguities: Floats) -> list[float]:
+def rounded(fit: Fit, covariance: Floats, ambiguities: Floats | None = None) -> list[float]:
     """Fix the constants one at a time, round ones first, and let those still free make up for each."""
     values = np.array(constants_of(fit.equation))
     if whole := _dimensional_exponents(fit):
         return whole
+    ambiguities = np.zeros_like(values) if ambiguities is None else ambiguities
     covariance = covariance + np.diag((FINEST * values) ** 2 + 1e-300)
     free = list(range(len(values)))
     while free:
@@ -79,22 +82,23 @@ def rounded(fit: Fit, covariance: Floats, ambiguities: Floats) -> list[float]:
 
 def _round_value(value: float, error: float, ambiguity: float) -> Fraction | None:
     """A fraction that the error bar allows, or that another direction of regression would give."""
+    error = max(error, UNRESOLVED * abs(value))
     for denominator in range(1, 6):
         near = Fraction(round(value * denominator), denominator)
         for reach, room in ((ALLOWED * error, CHANCE), (ambiguity + error, CHANCE / 2)):
             if 0 < abs(near.numerator) <= LARGEST_ROUND and abs(near - value) <= reach < room / denominator**3:
                 return near
-    return None
+    near = Fraction(f"{value:.1g}")
+    return near if abs(near - value) <= ALLOWED * error < PRECISE * abs(value) else None
 
 
 def _awkwardness(equation: Expr, noisy: tuple[int, ...], subject: int | None) -> float:
     lead, *rest = terms(equation)
-    uses = Counter(node.value for node in nodes(equation) if node.op == "column")
     own = columns_of(lead.shape)
     total = (
         shape_length(lead.shape)
         - LENGTHS["log"] * (lead.shape.op == "log")
-        + 2.0 * sum(uses[i] - 1 for i in own)
+        + 2.0 * sum(uses(equation)[i] - 1 for i in own)
         - 100 * (own == {subject})
     )
     is_straight = is_product(equation) or all(term.shape.op in ("column", "log", "log10") for term in (lead, *rest))

@@ -1,6 +1,7 @@
 """The vocabulary of the built-in engine. A shape whose constants hold grids stands for a whole family."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -12,6 +13,7 @@ from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
 
 EXPONENTS = (-3.5, -2.5, -1.5, -0.75, -0.3, 0.3, 0.75, 1.3, 1.7, 2.5, 3.5, 5.0)
+STEEP_EXPONENTS = tuple(half / 2 for half in range(-28, 29) if half)
 RATES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.4, 2.0, 3.0, 5.0)
 """Per standard deviation."""
 POLE_DISTANCES = (0.003, 0.01, 0.03, 0.07, 0.15, 0.3, 0.6, 1.5)
@@ -41,6 +43,7 @@ def plain(table: Table, among: Sequence[int]) -> Iterator[Expr]:
         for wave in _waves(table, i):
             yield from (wave**2, logarithm(table, wave))
         yield from (column(i) * logarithm(table, column(i)), logarithm(table, column(i)) ** 2, call("abs", column(i)))
+        yield from map(partial(logarithm, table), _about_one(table, i))
     for i, j in combinations(among, 2):
         x, y = column(i), column(j)
         yield from (x * y, logarithm(table, x + y), logarithm(table, x - y), call("log", x**2 + y**2))
@@ -106,8 +109,14 @@ def _of_positive(u: Expr, knees: Floats, scale_of_inverse: float) -> Iterator[Ex
         (call("log", u) - _grid(np.log(knees))) ** 2,
     )
     knee, exponent = _grids(knees[1::2], (1.5, 2.5, 4))
-    broken = u**exponent + constant(knee.value**exponent.value)
+    broken = (constant(1 / knee.value) * u) ** exponent + 1
     yield from (call("log", broken), broken**-1)
+
+
+def alike_in_pairs(table: Table, i: int) -> Iterator[Expr]:
+    """Families of which a law may hold two members that nearly cancel, as in r⁻¹² − 2·r⁻⁶."""
+    yield _magnitude(table, column(i)) ** _grid(STEEP_EXPONENTS)
+    yield call("exp", _grid(_both_signs(RATES) / table.scales[i]) * column(i))
 
 
 def compounds(table: Table, among: Sequence[int]) -> Iterator[Expr]:
@@ -141,6 +150,12 @@ def _transcendental(table: Table, i: int) -> list[Expr]:
     """With no constant inside, these make sense only for a column of order one."""
     x, is_of_order_one = column(i), table.scales[i] > 0.1 and abs(table.means[i]) + table.scales[i] < 12
     return [call("exp", x), call("exp", -x), call("sin", x), call("cos", x)] if is_of_order_one else []
+
+
+def _about_one(table: Table, i: int) -> list[Expr]:
+    """As in 1 + z and 1 − β², for a column that may be a pure number."""
+    x, is_small = column(i), table.scales[i] > 0.01 and np.abs(table.columns[i]).max() < 12
+    return [x + 1, -x + 1, -(x**2) + 1] if is_small else []
 
 
 def _waves(table: Table, i: int) -> list[Expr]:

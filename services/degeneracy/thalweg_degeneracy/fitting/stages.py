@@ -33,9 +33,7 @@ class Search:
 
     def lines_and_power_laws(self) -> None:
         drafts = {target: list(self._straight_drafts(target, self._others(target))) for target in self.targets}
-        for target in sorted(drafts, key=lambda i: min((draft.log_spread for draft in drafts[i]), default=0.0))[
-            :MOST_TARGETS
-        ]:
+        for target in sorted(drafts, key=lambda i: _least_spread(drafts[i]))[:MOST_TARGETS]:
             self._enter(drafts[target], target)
 
     def plain_forms(self) -> None:
@@ -56,6 +54,7 @@ class Search:
         for target in self.targets:
             curves = (curve for i in self._others(target) for curve in shapes.curves(self.table, column(i)))
             spreads[target] = self._widen(target, curves)
+            self._enter([each for each in self._paired(target) if each.log_spread < spreads[target] + 0.1], target)
         self._keep_targets(spreads, 3 if self.table.width == 3 else 2, np.log(0.25))
 
     def compounds(self) -> None:
@@ -99,7 +98,7 @@ class Search:
         added = Library.of(self.table, more)
         library = self.libraries[target] = self.libraries[target] + added if target in self.libraries else added
         drafts = self._from_scratch(target, library, responses) + self._from_straight(target, library)
-        best = min((draft.log_spread for draft in drafts), default=0.0)
+        best = _least_spread(drafts)
         if best < np.log(LOOSEST_ENTRY):
             self._enter(explicit.shortlist(drafts, self.table.width, each=2), target)
         return best
@@ -119,6 +118,14 @@ class Search:
         fewer = combinations(others, len(others) - 1) if len(others) > 1 else ()
         seeds = [draft for among in (others, *fewer) for draft in self._straight_drafts(target, among)]
         return seeds + explicit.search(seeds, library, depth=len(others) + 1)
+
+    def _paired(self, target: int) -> Iterator[Draft]:
+        """Two powers or two exponentials of one column, beside a straight line in the others."""
+        for i in self._others(target):
+            line = [column(j) for j in self._others(target) if j != i]
+            for draft in drafted(self.table, column(target), line):
+                libraries = (Library.of(self.table, [family]) for family in shapes.alike_in_pairs(self.table, i))
+                yield from (explicit.with_best_pair(draft, library) for library in libraries if len(library) > 1)
 
     def _straight_drafts(self, target: int, among: Sequence[int]) -> Iterator[Draft]:
         columns = [column(i) for i in (target, *among)]
@@ -150,6 +157,10 @@ class Search:
 
     def _others(self, target: int) -> list[int]:
         return [i for i in range(self.table.width) if i != target]
+
+
+def _least_spread(drafts: list[Draft]) -> float:
+    return min((draft.log_spread for draft in drafts), default=0.0)
 
 
 def _exponential(parts: list[Term]) -> Expr:

@@ -44,7 +44,8 @@ def propose(table: Table, options: Options, progress: Progress) -> list[Candidat
 
 def fitting_order(scores: Table) -> list[int]:
     """The column that the others predict best comes last, so that they are first fitted against its plain z-score."""
-    powers = scores.whitened(np.vander((2 * scores.ranks - 1).ravel(), 6).T[:-1].reshape(5, scores.width, -1))
+    ranks = np.array([scores.rank(values) for values in scores.columns])
+    powers = scores.whitened(np.vander((2 * ranks - 1).ravel(), 6).T[:-1].reshape(5, scores.width, -1))
 
     def unexplained(index: int) -> float:
         others = np.delete(powers, index, axis=1).reshape(-1, len(scores)).T

@@ -1,7 +1,7 @@
 """Columns that are plain functions of one or two others, to the precision that they were saved with."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from fractions import Fraction
 from itertools import permutations
 from math import prod
@@ -11,8 +11,9 @@ import numpy as np
 
 from thalweg_degeneracy.equations.expression import Expr, call, column, number
 from thalweg_degeneracy.equations.forms import weighted_sum
-from thalweg_degeneracy.samples.record import Floats
-from thalweg_degeneracy.table import Mask, Table
+from thalweg_degeneracy.samples.record import Floats, Mask
+from thalweg_degeneracy.screening.precision import Precision
+from thalweg_degeneracy.table import Table
 
 ROWS = 1000
 TOLERANCE = 3.0
@@ -38,32 +39,17 @@ class Hierarchy(NamedTuple):
     """How many other columns each helps to write, counting less where that takes awkward exponents."""
 
 
-def rounding_error(values: Floats) -> float:
-    """The typical error from saving a column with so many digits, so many decimals, or in single precision."""
-    sample = values[:: max(len(values) // 200, 1)]
-    sizes = np.abs(sample[sample != 0]) if sample.any() else np.abs(values[values != 0])
-    decades = 10.0 ** np.floor(np.log10(sizes))
-    tenths = 10.0 ** -np.arange(13)[:, None]
-    with np.errstate(all="ignore"):
-        binary = np.spacing(sizes.astype(np.float32)).astype(float)
-        steps = np.vstack([tenths * decades, tenths * np.full_like(sizes, decades.max()), binary])
-        fits = (np.abs(sizes / steps - np.round(sizes / steps)) < 0.02).all(axis=1)
-    fits &= steps.max(axis=1) < np.ptp(values) / 50  # whole numbers and other grids are exact
-    finest = 2 * np.spacing(sizes.max())
-    return float(max([finest, *(step.max() * np.sqrt(np.mean((step / step.max()) ** 2) / 12) for step in steps[fits])]))
-
-
-def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> Hierarchy:
+def plain_definitions(table: Table, precisions: Sequence[Precision], derived: Set[int]) -> Hierarchy:
     """Basic columns are those that were sampled, then the most useful, then the least well measured.
 
     People define S₈ from σ₈ and Ωm because it is measured better than they are.
     """
-    features = _Features(table, errors)
+    features = _Features(table, precisions)
     pairs = list(features.pairs())
     triples = list(features.triples(pairs))
-    precision = np.abs(table.means) / (table.scales + 1e-300)
+    sharpness = np.abs(table.means) / (table.scales + 1e-300)
     usefulness = features.usefulness(triples, pairs, table.width)
-    order = sorted(range(table.width), key=lambda i: (i in derived, -usefulness[i].round(2), precision[i]))
+    order = sorted(range(table.width), key=lambda i: (i in derived, -usefulness[i].round(2), sharpness[i]))
     place = [order.index(owner) for owner in features.owners]
     definitions: dict[int, Definition] = {}
     for identity in sorted(pairs + triples, key=lambda each: (len(each), sorted(place[i] for i in each))):
@@ -75,7 +61,7 @@ def plain_definitions(table: Table, errors: Floats, derived: Set[int]) -> Hierar
 class _Features:
     """Each column, and the logarithm of each that keeps its sign."""
 
-    def __init__(self, table: Table, errors: Floats) -> None:
+    def __init__(self, table: Table, precisions: Sequence[Precision]) -> None:
         columns = table.columns[:, :: max(len(table) // ROWS, 1)]
         varying = np.flatnonzero(np.ptp(columns, axis=1) > 0).tolist()
         signed = [i for i in varying if table.columns[i].min() > 0 or table.columns[i].max() < 0]
@@ -85,8 +71,9 @@ class _Features:
         values = np.vstack([columns[varying], np.log(np.abs(columns[signed]))])
         self.scales = values.std(axis=1)
         self.correlations = np.atleast_2d(np.corrcoef(values))
-        relative = errors[signed] * np.sqrt(np.mean(columns[signed] ** -2.0, axis=1))
-        self.noise = (np.r_[errors[varying], relative] / self.scales) ** 2
+        errors = np.array([each.errors(own) for each, own in zip(precisions, columns, strict=True)])
+        errors = np.vstack([errors[varying], errors[signed] / columns[signed]])
+        self.noise = np.mean((errors / self.scales[:, None]) ** 2, axis=1)
         self.distinct = np.not_equal.outer(self.owners, self.owners)
 
     def pairs(self) -> Iterator[tuple[int, ...]]:

@@ -12,6 +12,8 @@ LOOSEST_GROUP = 0.22
 NEEDED = 1.6
 """Without any one member, at least this many times more must be unexplained."""
 EXACT = 1e-9
+PRODUCT_ROWS = 750
+"""The fewest rows on which products are screened. There are so many in a wide table that it cannot have them all."""
 
 
 def grown(splines: Splines, target: int, pool: Sequence[int]) -> Surface | None:
@@ -53,23 +55,25 @@ def _enlarged(surface: Surface, outside: list[int], room: int) -> Surface | None
 
 def _best_column(surface: Surface, outside: list[int]) -> tuple[list[int], float]:
     """The column whose spline leaves least of any residual, and the share by which that beats the present."""
-    vectors, residuals = surface.splines.vectors[outside], surface.residuals
-    probes = np.concatenate([residuals, surface.orthonormal_features()])
-    overlaps = (vectors.reshape(-1, vectors.shape[2]) @ probes.T).reshape(*vectors.shape[:2], -1)
-    moments, shared = overlaps[..., : len(residuals)], overlaps[..., len(residuals) :]
-    novelty = (1 + 1e-8) * np.eye(vectors.shape[1]) - shared @ shared.mT
-    variances = (residuals**2).sum(axis=1)
+    if not surface.members:
+        explained = (surface.splines.overlaps[outside, :, surface.target, :2] ** 2).sum(axis=1).max(axis=1)
+        return [outside[explained.argmax()]], float(explained.max())
+    moments, shared = surface.overlaps(outside)
+    novelty = (1 + 1e-8) * np.eye(shared.shape[1]) - shared @ shared.mT
+    variances = (surface.residuals**2).sum(axis=1)
     left = (variances - (moments * np.linalg.solve(novelty, moments)).sum(axis=1)).min(axis=1)
     return [outside[left.argmin()]], float(1 - left.min() / variances[0])
 
 
 def _best_product(surface: Surface, outside: list[int]) -> tuple[list[int], float]:
     """The one or two new columns in the product that follows the residual best. Neither need show on its own."""
-    among, splines = [*outside, *surface.members], surface.splines
-    values = splines.values[among, :3].reshape(3 * len(among), -1).clip(-3, 3).astype(np.float32)
-    residual = surface.residuals[0] / (np.linalg.norm(surface.residuals[0]) or 1)
-    moments = (values[: 3 * len(outside)] * (residual * np.sqrt(splines.table.weights)).astype(np.float32)) @ values.T
+    among, table = [*outside, *surface.members], surface.splines.table
+    stride = max(min(len(among) // 40, len(table) // PRODUCT_ROWS), 1)
+    factors = surface.splines.factors[among, :, ::stride].reshape(3 * len(among), -1)
+    residual = surface.residuals[0] * np.sqrt(table.weights) / (np.linalg.norm(surface.residuals[0]) or 1)
+    moments = (factors[: 3 * len(outside)] * (stride * residual[::stride]).astype(np.float32)) @ factors.T
     shares = (moments**2).reshape(len(outside), 3, len(among), 3).sum(axis=(1, 3))
     np.fill_diagonal(shares, 0)
     pair = np.unravel_index(shares.argmax(), shares.shape)
-    return [outside[i] for i in dict.fromkeys(pair) if i < len(outside)], float(shares.max())
+    # Fewer rows give chance a larger share.
+    return [outside[i] for i in dict.fromkeys(pair) if i < len(outside)], float(shares.max()) / stride

@@ -4,8 +4,10 @@ With each column mapped to a unit normal, it is −½·ln(1 − ρ²) plus how f
 histograms measure that remainder, and where they disagree, nearest neighbours resolve it.
 """
 
+from itertools import combinations
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import digamma, gammaln, ndtr, ndtri
 
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Indices, Table, thinning
@@ -20,22 +22,30 @@ UNRESOLVED = 0.08
 TIGHT, FAR_FROM_GAUSSIAN = 0.9, 0.1
 """Past this correlation and this remainder, a pair is a thin band with hard ends, which both histograms blur alike."""
 SIGNIFICANT = 3.5
+ATOM = 0.05
+"""A value with this share of the weight belongs to a discrete column, or is piled up at a bound."""
 NEIGHBOURS = 4
 NEIGHBOUR_ROWS = 5000
 
 _ALL_EDGES = np.r_[-EDGES[::-1], 0, EDGES]
 _BINS = len(_ALL_EDGES) + 1
 _BIN_OF_STEP = np.searchsorted(_ALL_EDGES, (np.arange(-REACH, REACH) + 0.5) * STEP)
-_NORMAL_SHARES = np.outer(*[np.diff(ndtr(np.r_[-np.inf, _ALL_EDGES, np.inf]))] * 2)
+# These few special functions are tabulated, as importing SciPy's takes longer than most searches.
+_SCORES = np.linspace(-4.75, 4.75, 1901)
+_SHARES_BELOW = np.array([NormalDist().cdf(score) for score in _SCORES])
+_BIN_SHARES = np.diff(np.interp(_ALL_EDGES, _SCORES, _SHARES_BELOW), prepend=0, append=1)
+_NORMAL_SHARES = np.outer(_BIN_SHARES, _BIN_SHARES)
+_MERGING = np.repeat(np.eye(_BINS // 2), 2, axis=1)
+_COARSE_NORMAL_SHARES = _MERGING @ _NORMAL_SHARES @ _MERGING.T
 _MEAN_COUNTS, _COUNTS = np.geomspace(1e-3, 50, 40), np.arange(1, 120)[:, None]
-_POISSON = np.exp(_COUNTS * np.log(_MEAN_COUNTS) - _MEAN_COUNTS - gammaln(_COUNTS + 1))
+_POISSON = np.exp(np.log(_MEAN_COUNTS / _COUNTS).cumsum(axis=0) - _MEAN_COUNTS)
 _CHANCE_PER_CELL = (_POISSON * _COUNTS * np.log(_COUNTS / _MEAN_COUNTS)).sum(axis=0)
 
 
 def mutual_information(table: Table, rng: np.random.Generator) -> Floats:
     """In nats, with zeros on the diagonal."""
     table = table.thinned(MOST_ROWS, rng)
-    scores = table.centred(ndtri(table.ranks.clip(1e-6, 1 - 1e-6)))
+    scores = table.centred(np.array([_normal_scores(table, values, rng) for values in table.columns]))
     scores /= table.std(scores)[:, None] + 1e-300
     sizes = np.maximum(table.effective_sizes(scores), min(100, table.independent_size))
     # Ranks cannot show a relation that is tighter than their own spacing.
@@ -43,16 +53,24 @@ def mutual_information(table: Table, rng: np.random.Generator) -> Floats:
     information = np.triu(-np.log1p(-(correlations**2)) / 2, 1)
     drawn = thinning(table.weights, NEIGHBOUR_ROWS, rng)[0] & (rng.random(len(table)) < _acceptance(table))
     single = scores.astype(np.float32)
-    for i in range(table.width):
-        for j in range(i + 1, table.width):
-            # One fast column is enough to make the pair's cell counts independent.
-            size = max(sizes[i], sizes[j])
-            coarse, fine = _remainders(single[i], single[j], float(correlations[i, j]), table.weights, size)
-            # Halving the bins takes away half of what they miss at a sharp edge, and three quarters elsewhere.
-            information[i, j] += fine + 0.5 * max(fine - coarse, 0) - 0.5 / size
-            if fine - coarse > UNRESOLVED or (abs(correlations[i, j]) > TIGHT and fine > FAR_FROM_GAUSSIAN):
-                information[i, j] = _by_neighbours(scores[[i, j]][:, drawn], rng) or information[i, j]
+    for i, j in combinations(range(table.width), 2):
+        # One fast column is enough to make the pair's cell counts independent.
+        size = max(sizes[i], sizes[j])
+        coarse, fine = _remainders(single[i], single[j], float(correlations[i, j]), table.weights, size)
+        # Halving the bins takes away half of what they miss at a sharp edge, and three quarters elsewhere.
+        information[i, j] += fine + 0.5 * max(fine - coarse, 0) - 0.5 / size
+        if fine - coarse > UNRESOLVED or (abs(correlations[i, j]) > TIGHT and fine > FAR_FROM_GAUSSIAN):
+            information[i, j] = _by_neighbours(scores[[i, j]][:, drawn], rng) or information[i, j]
     return np.asarray(information + information.T).clip(min=0)
+
+
+def _normal_scores(table: Table, values: Floats, rng: np.random.Generator) -> Floats:
+    """The rows of an atom are spread over its ranks at random, which leaves the information as it is."""
+    ranks, shares = table.ranks_and_shares(values)
+    if (in_atom := shares > ATOM).any():
+        # A stream of its own, as users draw their test data from the same seeds.
+        ranks += shares * in_atom * rng.spawn(1)[0].uniform(-0.5, 0.5, len(table))
+    return np.asarray(np.interp(ranks, _SHARES_BELOW, _SCORES))
 
 
 def _remainders(first: Floats, second: Floats, correlation: float, weights: Floats, size: float) -> tuple[float, float]:
@@ -60,14 +78,10 @@ def _remainders(first: Floats, second: Floats, correlation: float, weights: Floa
     along = _bins(first + second, (2 + 2 * correlation) ** 0.5)
     across = _bins(first - second, (2 - 2 * correlation) ** 0.5)
     shares = np.bincount(along * _BINS + across, weights, minlength=_BINS**2).astype(float).reshape(_BINS, _BINS)
-    coarse = _divergence(_coarsened(shares), _coarsened(_NORMAL_SHARES), size)
+    coarse = _divergence(_MERGING @ shares @ _MERGING.T, _COARSE_NORMAL_SHARES, size)
     if coarse < SIGNIFICANT * np.sqrt(2) * (_BINS / 2) / (2 * size):
         return 0.0, 0.0
     return coarse, max(_divergence(shares, _NORMAL_SHARES, size), 0)
-
-
-def _coarsened(shares: Floats) -> Floats:
-    return shares[::2, ::2] + shares[::2, 1::2] + shares[1::2, ::2] + shares[1::2, 1::2]
 
 
 def _divergence(shares: Floats, expected: Floats, size: float) -> float:
@@ -90,6 +104,7 @@ def _acceptance(table: Table) -> Floats:
 def _by_neighbours(pair: Floats, rng: np.random.Generator) -> float:
     """Kraskov, Stögbauer and Grassberger's estimate, on rows that share no value, as repeats would inflate it."""
     from scipy.spatial import KDTree
+    from scipy.special import digamma
 
     pair = rng.permutation(pair, axis=1)
     for axis in range(2):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thalweg_degeneracy.samples.record import Floats
-from thalweg_degeneracy.table import Indices, Mask, Table
+from thalweg_degeneracy.samples.record import Floats, Mask
+from thalweg_degeneracy.table import Indices, Table
 
 MOST_MODES = 8
 BINS = 60

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from thalweg_degeneracy.samples.record import Floats
-from thalweg_degeneracy.screening.surfaces import Splines, Surface
-from thalweg_degeneracy.table import Mask, Table
+from thalweg_degeneracy.samples.record import Floats, Mask
+from thalweg_degeneracy.screening.surfaces import Splines, surfaces
+from thalweg_degeneracy.table import Table
 
 FAR = 7.0
 """In robust standard deviations."""
@@ -28,9 +28,8 @@ def inliers(table: Table, residuals: Floats) -> Mask:
 
 def near_a_surface(table: Table) -> Mask:
     """A first guess, with no equation. A smooth surface that fits well misses only sharp features, so these stay."""
-    splines, among = Splines(table), range(min(table.width, 4))
-    surfaces = [Surface(splines, i, [j for j in range(table.width) if j != i]) for i in among]
-    misses = {surface: surface.residuals[1] / np.sqrt(table.weights) for surface in surfaces}
-    if min(surface.unexplained for surface in surfaces) < 0.02:
+    smooth = surfaces(Splines(table), range(table.width))
+    if min(surface.unexplained for surface in smooth) < 0.02:
         return np.ones(len(table), dtype=bool)
-    return inliers(table, min(misses.values(), key=lambda miss: table.quantiles(np.abs(miss), [0.5])[0]))
+    misses = (surface.residuals[1] / np.sqrt(table.weights) for surface in smooth)
+    return inliers(table, min(misses, key=lambda miss: table.quantiles(np.abs(miss), [0.5])[0]))

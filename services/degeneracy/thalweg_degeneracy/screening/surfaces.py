@@ -5,12 +5,14 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thalweg_degeneracy.samples.record import Floats
 from thalweg_degeneracy.table import Table
 
 RESPONSES = 3
 """The target may be any cubic of itself. More freedom would let it single out a tail."""
+MOST_TARGETS = 4
 FARTHEST = 5.0
 """In standard deviations."""
 
@@ -23,6 +25,17 @@ class Splines:
         knots = int(np.clip(table.independent_size / 150, 0, 6))
         self.values = np.array([_basis(table, _tamed(table, values), knots) for values in table.columns])
         self.vectors = self.values * np.sqrt(table.weights)
+
+    @cached_property
+    def overlaps(self) -> Floats:
+        """Of every function with every other, by column, function, column and function."""
+        flat = self.vectors.reshape(-1, len(self.table))
+        return np.asarray(flat @ flat.T).reshape(self.vectors.shape[:2] * 2)
+
+    @cached_property
+    def factors(self) -> NDArray[np.float32]:
+        """The three smoothest functions of each column, bounded so that no one row can rule a product."""
+        return self.values[:, :3].clip(-3, 3).astype(np.float32)
 
 
 class Surface:
@@ -61,8 +74,14 @@ class Surface:
         left: Floats = self._responses - coefficients.T @ self.features
         return mixtures @ left
 
-    def orthonormal_features(self) -> Floats:
-        return np.asarray(np.linalg.inv(np.linalg.cholesky(self._gram)) @ self.features)
+    def overlaps(self, columns: list[int]) -> tuple[Floats, Floats]:
+        """Of the functions of these columns: with the residuals, and with an orthonormal basis of the features."""
+        vectors, count = self.splines.vectors, len(self.residuals)
+        with_members = self.splines.overlaps[columns][:, :, self.members].reshape(len(columns), vectors.shape[1], -1)
+        probes = np.concatenate([self.residuals, self.features[with_members.shape[2] :]])
+        with_probes = np.array([vectors[i] @ probes.T for i in columns])
+        with_features = np.concatenate([with_members, with_probes[..., count:]], axis=2)
+        return with_probes[..., :count], with_features @ np.linalg.inv(np.linalg.cholesky(self._gram)).T
 
     def _products(self) -> Iterator[tuple[set[int], Floats]]:
         table, values, count = self.splines.table, self.splines.values, len(self.members)
@@ -71,6 +90,11 @@ class Surface:
             yield {i, j}, table.whitened((values[i, :order, None] * values[j, :order]).reshape(-1, len(table)))
         for i, j, k in combinations(self.members if count <= 4 else (), 3):
             yield {i, j, k}, table.whitened(values[i, :1] * values[j, :1] * values[k, :1])
+
+
+def surfaces(splines: Splines, columns: Sequence[int]) -> list[Surface]:
+    """Among these columns, with each of the first few as the target."""
+    return [Surface(splines, i, [j for j in columns if j != i]) for i in columns[:MOST_TARGETS]]
 
 
 def _tamed(table: Table, values: Floats) -> Floats:

@@ -1,0 +1,42 @@
+"""The precision that a column was saved with, read from its digits."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from thalweg_degeneracy.samples.record import Floats
+
+SAMPLED = 200
+STEPS_PER_RANGE = 50
+"""A column with fewer steps than this in its range holds whole numbers or another grid, which is exact."""
+
+
+class Precision(NamedTuple):
+    """Typical rounding errors."""
+
+    absolute: float
+    """From saving so many decimals."""
+    relative: float
+    """From saving so many significant digits, or in single or double precision."""
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        sample = values[:: max(len(values) // SAMPLED, 1)]
+        sizes = np.abs(sample[sample != 0]) if sample.any() else np.abs(values[values != 0])
+        decades = 10.0 ** np.floor(np.log10(sizes))
+        tenths = 10.0 ** -np.arange(13)[:, None]
+        with np.errstate(all="ignore"):
+            single = np.spacing(sizes.astype(np.float32)).astype(float)
+            fixed = _kept_to(tenths * decades.max(), sizes, np.ptp(values))
+            floating = _kept_to(np.vstack([tenths * decades, single]), sizes, np.ptp(values))
+        relative = np.sqrt(np.mean((floating / sizes) ** 2, axis=1) / 12).max(initial=2 * np.finfo(float).eps)
+        return cls(absolute=float(fixed.max(initial=0) / np.sqrt(12)), relative=float(relative))
+
+    def errors(self, values: Floats) -> Floats:
+        return np.maximum(self.absolute, self.relative * np.abs(values))
+
+
+def _kept_to(steps: Floats, sizes: Floats, extent: float) -> Floats:
+    """The rows of steps of which all the sizes are multiples."""
+    are_multiples = (np.abs(sizes / steps - np.round(sizes / steps)) < 0.02).all(axis=1)
+    return np.asarray(steps[are_multiples & (steps.max(axis=1) < extent / STEPS_PER_RANGE)])
