@@ -60,6 +60,8 @@ def latex_symbol(parameter: Parameter, among: Sequence[Parameter]) -> str | None
     name = short_name(parameter, among)
     if parameter.name.lower() == f"cosmological_parameters--{name.lower()}" and name.lower() in _COSMOSIS:
         return _COSMOSIS[name.lower()]
+    if name in _GREEK.split():
+        return f"{{\\{name}}}"
     return name if re.fullmatch(r"[A-Za-z]", name) else None
 
 

@@ -61,6 +61,7 @@ def test_two_masses_with_a_known_chirp_mass_give_it(rng):
     heavy = rng.normal(8, 0.001, 3000) * (1 + ratio) ** 0.2 / ratio**0.6
     (chirp,) = search(heavy, heavy * ratio).relations
     assert chirp.kind == "degeneracy"
+    assert chirp.expression == "(p0*p1)**(3/5)/(p0 + p1)**(1/5)"
     assert chirp.evaluate([[30], [30]]) == pytest.approx(30 / 2**0.2)
     assert (chirp.constant, chirp.scatter) == pytest.approx((8, 0.001), abs=1e-4)
 

@@ -57,6 +57,14 @@ def test_the_figures_are_those_of_the_equation_as_written(s_curve):
     assert (relation.subject, relation.scatter_in) == ("y", ["y"])
 
 
+def test_an_equation_drops_the_sections_of_names_and_typesets_greek_ones(rng):
+    values, _ = POWER_LAW.sample(rng, bystanders=0)
+    (relation,) = DegenDetector(values, ["bias--alpha", "bias--amp"]).search_couplings().relations
+    assert relation.parameters == ["bias--amp", "bias--alpha"]
+    assert relation.text.startswith("amp * alpha^0.6")
+    assert relation.latex.startswith(r"\mathrm{amp}\,{\alpha}^{0.6")
+
+
 def test_names_and_column_order_change_nothing(s_curve):
     samples, result = s_curve
     order, names = [4, 2, 5, 0, 3, 1], ["N", "lambda", "theta[1]", "S", r"\Omega_m", "p0"]

@@ -1,6 +1,6 @@
 """A fitted equation in the user's names and units: as code, as text and in LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,12 +17,14 @@ from thalweg_degeneracy.equations.expression import (
     number,
     with_columns,
     with_constants,
+    with_sums_in_order,
 )
 from thalweg_degeneracy.equations.forms import Term, as_product, components, from_terms, is_product, terms
 from thalweg_degeneracy.equations.printing import LATEX, TEXT, Style, code, render, render_measurement
 from thalweg_degeneracy.fitting.fit import Fit
-from thalweg_degeneracy.labels import latex_label
+from thalweg_degeneracy.labels import latex_label, short_name
 from thalweg_degeneracy.result import Equation, Formula
+from thalweg_degeneracy.samples import Parameter
 
 SHOWN_PRECISION = 1e-9
 LARGEST_LOGARITHM = 100
@@ -55,12 +57,10 @@ class Writer:
             measured = render_measurement(shown.level, shown.scatter, style)
             return f"{render(self._in_own_terms(shown.equation), names, style)} = {measured}"
 
-        parameters = self.space.parameters
-        labels = [latex_label(parameters[self.columns[i]], parameters) for i in self.order]
         return Equation(
             **self.formula(written).model_dump(),
-            text=statement(self.names, TEXT),
-            latex=statement(labels, LATEX),
+            text=statement(self._spelt(short_name), TEXT),
+            latex=statement(self._spelt(latex_label), LATEX),
             length=length,
             thickness=written.thickness,
         )
@@ -68,17 +68,21 @@ class Writer:
     def form(self, fit: Fit) -> str:
         count, first = len(constants_of(fit.equation)), len(self.order)
         symbolic = with_constants(self._in_own_terms(fit.equation), map(column, range(first, first + count)))
-        names = self.names + [f"c{i + 1}" for i in range(count)]
+        names = self._spelt(short_name) + [f"c{i + 1}" for i in range(count)]
         return render(as_product(symbolic) if _reads_as_product(fit) else symbolic, names, TEXT)
 
     def components(self, fit: Fit) -> list[str] | None:
         parts = components(fit.equation)
         return [code(self._in_own_terms(parts[i])) for i in self.order] if parts else None
 
+    def _spelt(self, spelling: Callable[[Parameter, Sequence[Parameter]], str]) -> list[str]:
+        parameters = self.space.parameters
+        return [spelling(parameters[self.columns[i]], parameters) for i in self.order]
+
     def _in_own_terms(self, expr: Expr) -> Expr:
         coordinates = self.space.coordinates
         own = {i: coordinates[self.columns[i]].applied_to(column(place)) for place, i in enumerate(self.order)}
-        return with_columns(expr, own)
+        return with_sums_in_order(with_columns(expr, own))
 
 
 def as_shown(fit: Fit) -> Fit:

@@ -27,8 +27,8 @@ def decimal(value: float) -> str:
 
 def simple_fraction(value: float) -> Fraction | None:
     """1/3 or 3/5, where `value` is exactly that and not whole."""
-    fraction = Fraction(value).limit_denominator(6)
-    return fraction if fraction.denominator > 1 and float(fraction) == value else None
+    denominator = next((q for q in range(1, 7) if round(value * q) / q == value), 1)
+    return Fraction(round(value * denominator), denominator) if denominator > 1 else None
 
 
 def measurement(value: float, scatter: float) -> tuple[str, str, int]:

@@ -102,6 +102,13 @@ def with_columns(expr: Expr, replacements: Mapping[int, Expr]) -> Expr:
     return _with_leaves(expr, "column", lambda leaf: replacements.get(leaf.value, leaf))
 
 
+def with_sums_in_order(expr: Expr) -> Expr:
+    """With p1 + p0 as p0 + p1."""
+    if expr.op == "add" and all(arg.op == "column" for arg in expr.args):
+        return Expr("add", tuple(sorted(expr.args, key=lambda arg: arg.value)))
+    return Expr(expr.op, tuple(map(with_sums_in_order, expr.args)), expr.value)
+
+
 def skeleton(expr: Expr) -> str:
     """The same for expressions that differ only in their constants, or in the order of terms and factors."""
     if not expr.args:
