@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.degeneracy import Analysis
-from thalweg.display import Shown, Summary
+from thalweg.display import Shown, Summary, measurement
 from thalweg.records import Forecast, Posterior
 
 
@@ -19,8 +19,7 @@ class PivotLaw:
 
     def __str__(self) -> str:
         sign = "-" if self.log_k_star < 0 else "+"
-        decimals = 1 - int(np.floor(np.log10(self.error)))
-        return f"ln A {sign} {abs(self.log_k_star):.3f} B = {self.value:.{decimals}f} ± {self.error:.{decimals}f}"
+        return f"ln A {sign} {abs(self.log_k_star):.3f} B = {measurement(self.value, self.error)}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 import httpx
@@ -59,9 +59,13 @@ class Connection:
     def download(self, path: str, destination: FilePath, method: str = "GET", **request: Any) -> Path:
         target = Path(destination).expanduser()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with self._reply(method, path, request) as reply, replacing(target) as draft, draft.open("wb") as file:
-            file.writelines(reply.iter_bytes())
+        with replacing(target) as draft, draft.open("wb") as file:
+            self.stream_to(file, method, path, **request)
         return target
+
+    def stream_to(self, file: IO[bytes], method: str, path: str, **request: Any) -> None:
+        with self._reply(method, path, request) as reply:
+            file.writelines(reply.iter_bytes())
 
     def items(self, path: str, **query: Any) -> Iterator[Any]:
         """Everything in a paged list, newest first."""

@@ -1,7 +1,7 @@
 """The degeneracy service, from Python."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,8 +45,7 @@ class Analysis(Reported):
         return summarise(self.result)
 
     def _repr_html_(self) -> str:
-        rows = [(relation.kind, rf"\({relation.latex}\)") for relation in self.relations]
-        return replace(self.summary(), rows=rows).html()
+        return summarise(self.result, typeset=True).html()
 
 
 class Degeneracy:

@@ -44,13 +44,22 @@ class Shown:
         return self.summary().html()
 
 
-def summarise(result: "Result") -> Summary:
-    rows = [(relation.kind, relation.text) for relation in result.relations]
+def summarise(result: "Result", typeset: bool = False) -> Summary:
+    rows = [
+        ("implied" if relation.implied else relation.kind, rf"\({relation.latex}\)" if typeset else relation.text)
+        for relation in result.relations
+    ]
     return Summary(result.summary, ("kind", "relation"), rows, result.notes)
 
 
 def number(value: float | None, style: str = ".4g") -> str:
     return "-" if value is None else format(value, style)
+
+
+def measurement(value: float, error: float) -> str:
+    from thalweg_degeneracy.equations.printing import TEXT, render_measurement
+
+    return render_measurement(float(value), float(error), TEXT)
 
 
 def _tag(name: str, *content: str) -> str:

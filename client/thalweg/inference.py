@@ -1,6 +1,7 @@
 """The inference service, from Python."""
 
 import io
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from thalweg import uploads
 from thalweg.connection import Connection, json_body, segment
-from thalweg.display import Summary, number
+from thalweg.display import Summary, measurement, number
 from thalweg.jobs import Job, Jobs
 from thalweg.paths import FilePath, format_of, is_path
 from thalweg.records import Dataset, Estimates, EstimatorDescription, Evaluation, Forecast, Posterior, Simulations
@@ -66,7 +67,7 @@ class Study(Reported):
         if self.kind == "evaluation":
             return Evaluation.model_validate(self.result["evaluation"]).summary()
         rows = [
-            (line["source"], line["quantity"], *(number(line[key]) for key in ("paper", "ours", "floor")))
+            (line["source"], line["quantity"], f"{line['paper']:g}", _ours(line), number(line["floor"]))
             for line in self.result.get("comparisons", [])
         ]
         return Summary(f"The {self.kind} study {self.id}.", ("source", "quantity", "paper", "ours", "floor"), rows)
@@ -82,7 +83,10 @@ class Inference:
     def simulate(self, simulator: Simulator, n: int = 1, *, seed: int = 0, **parameters: float) -> Simulations:
         """Simulate at the parameters given, with the others drawn from the prior."""
         request = {"simulator": simulator, "n": n, "seed": seed, "parameters": parameters, "format": "npz"}
-        with np.load(io.BytesIO(self._connection.read("POST", "/simulations", **json_body(request)))) as arrays:
+        with tempfile.TemporaryFile() as file:  # so that the data are in memory only once
+            self._connection.stream_to(file, "POST", "/simulations", **json_body(request))
+            file.seek(0)
+            arrays = np.load(file)
             return Simulations(arrays["param_names"].tolist(), arrays["parameters"], arrays["data"], arrays.get("k"))
 
     def save_simulations(self, simulator: Simulator, path: FilePath, **options: Any) -> Path:
@@ -142,6 +146,10 @@ class Inference:
     def _estimator(self, reply: Mapping[str, Any]) -> Estimator:
         description = EstimatorDescription.model_validate(reply)
         return Estimator(self._connection, f"/estimators/{description.id}", description.id, description)
+
+
+def _ours(comparison: Mapping[str, Any]) -> str:
+    return measurement(comparison["ours"], comparison["error"]) if comparison["error"] else number(comparison["ours"])
 
 
 def _training_source(source: Simulator | Dataset | str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from thalweg.display import Shown, Summary, number
+from thalweg.display import Shown, Summary, measurement, number
 
 Floats = NDArray[np.float64]
 
@@ -102,7 +102,7 @@ class Estimates(Shown):
 
     def summary(self) -> Summary:
         count = len(self.mean)
-        rows = [list(map(_measurement, *row)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)]
+        rows = [list(map(measurement, *row)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)]
         which = "1 observation" if count == 1 else f"{count:,} observations"
         if count > ROWS_SHOWN:
             which = f"the first {ROWS_SHOWN} of {which}"
@@ -116,11 +116,5 @@ class Posterior(Shown):
     notes: list[str]
 
     def summary(self) -> Summary:
-        row = list(map(_measurement, self.samples.mean(axis=0), self.samples.std(axis=0)))
+        row = list(map(measurement, self.samples.mean(axis=0), self.samples.std(axis=0)))
         return Summary(f"{len(self.samples):,} posterior samples.", self.param_names, [row], self.notes)
-
-
-def _measurement(mean: float, std: float) -> str:
-    """The mean to the digit of its error's second."""
-    digits = 2 + int(np.floor(np.log10(max(abs(mean), std))) - np.floor(np.log10(std))) if std > 0 else 6
-    return " ± ".join(text.rstrip(".") for text in (f"{mean:#.{digits}g}", f"{std:#.2g}"))

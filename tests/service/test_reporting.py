@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from thalweg_service.errors import NotFoundError
 from thalweg_service.reporting.figures import Plot, plot_named
 from thalweg_service.reporting.labels import label, plain
-from thalweg_service.reporting.page import Bullets, Code, Finding, Folded, Math, Page, Section, Table
+from thalweg_service.reporting.page import Bullets, Code, Finding, Folded, Math, Page, Row, Section, Table
+from thalweg_service.reporting.style import styled
 
 MARKUP = '"><script>alert(1)</script>'
 
@@ -47,6 +48,21 @@ def test_a_figure_has_the_same_bytes_from_any_thread(image_format, start):
     assert len(set(together)) == 4
     assert all(image.startswith(start) for image in together)
     assert dict(matplotlib.rcParams) == before
+
+
+def test_a_figure_is_laid_out_so_that_its_labels_fit():
+    figure = Figure(figsize=(2, 1.5), layout="constrained")
+    axes = figure.add_subplot(xlabel="$x$", ylabel="$y$", ylim=(-0.12345, -0.11), title="title")
+    Plot("small", "", lambda: figure).render("pdf")
+    with styled():
+        box = axes.get_tightbbox()
+    assert all(figure.bbox.contains(*corner) for corner in box.corners())
+
+
+def test_a_page_finds_its_plots_at_any_depth():
+    plots = [titled(letter) for letter in "abc"]
+    page = Page("", "", [plots[0]], [Section("", ["text", Folded("", [Row(plots[1:])])])])
+    assert page.plots() == plots
 
 
 def test_an_unknown_figure_is_refused_with_the_known_names():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from thalweg_service.errors import NotFoundError
@@ -30,7 +31,7 @@ class Plot:
         """The same figure gives the same bytes."""
         file = io.BytesIO()
         with styled():
-            self.draw().savefig(file, format=image_format, metadata=_UNDATED[image_format])
+            _laid_out(self.draw()).savefig(file, format=image_format, metadata=_UNDATED[image_format])
         return file.getvalue()
 
 
@@ -39,3 +40,15 @@ def plot_named(plots: Iterable[Plot], name: str) -> Plot:
     if name not in known:
         raise NotFoundError(f"There is no figure {name!r}. The figures are {', '.join(known) or 'none'}.")
     return known[name]
+
+
+def _laid_out(figure: Figure) -> Figure:
+    """Left to itself, `savefig` draws the whole figure once more to lay it out."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasSVG(figure)  # whose measures of text hold at any resolution
+        figure.set_dpi(72)
+        for spine in (spine for axes in figure.axes for spine in axes.spines.values()):
+            spine.set_in_layout(False)  # slow to measure, and with ticks that point inwards it takes no room
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    return figure

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -83,9 +83,21 @@ class Page:
     answer: Sequence[Block]
     sections: Sequence[Section]
 
+    def plots(self) -> list[Plot]:
+        return list(_plots_in([*self.answer, *(block for section in self.sections for block in section.blocks)]))
+
     def html(self) -> str:
         """Draws the plots. The file runs no script and fetches nothing."""
         return _template().render(page=self, policy=OFFLINE)
+
+
+def _plots_in(blocks: Sequence[Block]) -> Iterator[Plot]:
+    for block in blocks:
+        match block:
+            case Plot():
+                yield block
+            case Row(inside) | Folded(_, inside):
+                yield from _plots_in(inside)
 
 
 @cache

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel
 from starlette.responses import HTMLResponse, Response
 
 from thalweg_service.reporting.formats import IMAGE_TYPES, OFFLINE, ImageFormat
-from thalweg_service.schema import Strict
+from thalweg_service.schema import Record, Strict
 
 _INERT = {"Content-Security-Policy": OFFLINE, "X-Content-Type-Options": "nosniff"}
 
@@ -16,7 +15,7 @@ class FigureQuery(Strict):
     format: ImageFormat = "png"
 
 
-class FigureEntry(BaseModel):
+class FigureEntry(Record):
     name: str
     caption: str
 

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import matplotlib.text
 from cycler import cycler
+from matplotlib.textpath import text_to_path
 
 INK, GREY, FAINT = "#1c2430", "#66707f", "#d9dee5"
 BLUE, RED, GREEN, GOLD, PURPLE = COLOURS = "#1f5fa8", "#d1491f", "#00876c", "#b98300", "#8a4fa3"
@@ -31,6 +33,8 @@ STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,  # finding a free place for each title is slow
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "legend.fontsize": 9,
     "savefig.dpi": 200,
@@ -51,6 +55,17 @@ _TURN = threading.RLock()
 @contextmanager
 def styled() -> Iterator[None]:
     """Matplotlib's settings and its formula parser are global, so threads take turns with them."""
-    with _TURN, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    with _TURN, matplotlib.rc_context(STYLE), warnings.catch_warnings(), _one_typesetter():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+@contextmanager
+def _one_typesetter() -> Iterator[None]:
+    """Formulas are slow to parse, and each renderer would make a typesetter of its own and parse them all again."""
+    names = vars(matplotlib.text)
+    original, names["TextToPath"] = names["TextToPath"], lambda: text_to_path
+    try:
+        yield
+    finally:
+        names["TextToPath"] = original

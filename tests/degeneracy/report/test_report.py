@@ -34,6 +34,15 @@ def test_the_answer_comes_first_and_the_recipe_last():
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page))
 
 
+def test_an_implied_relation_is_listed_and_is_no_finding():
+    result, samples = lensing()
+    implied = result.relations[0].model_copy(update={"implied": True, "text": "it follows"})
+    page = report_html(result.model_copy(update={"relations": [*result.relations, implied]}), samples)
+    assert page.count('class="finding"') == 1
+    assert page.index("1 implied by other relations") < page.index("it follows")
+    assert "Degeneracy 2" not in page
+
+
 def test_names_and_labels_stay_text():
     names = ['<script>alert("$")</script>', r"$\frac{"]
     result, samples = lensing(names, labels={names[0]: "a^b^c", names[1]: r"\unknown"})

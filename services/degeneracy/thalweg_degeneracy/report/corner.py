@@ -18,6 +18,9 @@ MARGIN = 0.76
 LARGEST_CELL = 1.9
 REGION_COLOURS = PALE_BLUE, "#5b92cc"
 CURVE_COLOURS = *COLOURS[1:], INK
+SMALLEST_LEGEND = 6.5
+
+Panels = dict[tuple[str, str], Panel]
 
 
 def corner(cloud: Cloud, names: Sequence[str]) -> Figure:
@@ -45,17 +48,25 @@ def corner(cloud: Cloud, names: Sequence[str]) -> Figure:
             panel.fill(outlines, colour)
     free = (count + 1) // 2 * cell
     legend = Panel(figure, MARGIN + free + 0.12, side - 0.05, count * cell - free - 0.12, 0, Scale(0, 1), Scale(0, 1))
-    drawn = [each for each in cloud.result.degeneracies if len(each.parameters) <= 3 and {*each.parameters} <= {*names}]
-    for row, (relation, colour) in enumerate(zip(drawn, CURVE_COLOURS, strict=False)):
-        _draw_relation(cloud, relation, panels, colour)
-        text = label(relation.latex, relation.text, longest=80)
-        if (text_size := fitting(text, 11, legend.width)) < 6.5:
-            text, text_size = f"Degeneracy {cloud.result.degeneracies.index(relation) + 1}", 10
-        legend.text(legend.width, -0.17 - 0.33 * row, text, text_size, ha="right", va="center", color=colour)
+    _draw_degeneracies(cloud, names, panels, legend)
     return figure
 
 
-def _draw_relation(cloud: Cloud, relation: Relation, panels: dict[tuple[str, str], Panel], colour: str) -> None:
+def _draw_degeneracies(cloud: Cloud, names: Sequence[str], panels: Panels, legend: Panel) -> None:
+    """As many as there are colours, each with its equation in the legend, or its number where that is too long."""
+    numbered = enumerate(cloud.result.degeneracies, start=1)
+    drawn = [
+        (number, each) for number, each in numbered if len(each.parameters) <= 3 and {*each.parameters} <= {*names}
+    ]
+    for row, ((number, relation), colour) in enumerate(zip(drawn, CURVE_COLOURS, strict=False)):
+        _draw_relation(cloud, relation, panels, colour)
+        text = label(relation.latex, relation.text, longest=80)
+        if (size := fitting(text, 11, legend.width)) < SMALLEST_LEGEND:
+            text, size = f"Degeneracy {number}", 10
+        legend.text(legend.width, -0.17 - 0.33 * row, text, size, ha="right", va="center", color=colour)
+
+
+def _draw_relation(cloud: Cloud, relation: Relation, panels: Panels, colour: str) -> None:
     own = relation.parameters
     columns = cloud.columns(own, relation.mode)
     scales, medians = cloud.scales(own, columns), np.median(columns, axis=1)

@@ -1,6 +1,6 @@
 """The report: the answer, then the evidence for it, then how it was made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from thalweg_degeneracy.equations.printing import TEXT, render_measurement, render_number
 from thalweg_degeneracy.exports import WRITERS, Combination, combinations
@@ -25,7 +25,7 @@ def report_html(result: Result, samples: Samples, title: str = "Degeneracies of 
     """One file that works offline."""
     cloud = Cloud(result, samples)
     named = combinations(result, samples)
-    detailed = named[: min(len(result.degeneracies), MOST_IN_DETAIL)]
+    detailed = named[: _count_in_detail(result)]
     size = f"{len(result.param_names)} parameters, {result.n_samples:,} rows, {result.effective_samples:,.0f} effective"
     sections = [
         Section("The posterior", [corner_plot(cloud), *_symbols(named)]),
@@ -38,17 +38,21 @@ def report_html(result: Result, samples: Samples, title: str = "Degeneracies of 
     return Page(title, f"{result.summary} From {size} samples.", list(_answer(result)), sections).html()
 
 
+def _count_in_detail(result: Result) -> int:
+    """The best come first. One that is only implied is no finding of its own."""
+    return min(sum(not relation.implied for relation in result.degeneracies), MOST_IN_DETAIL)
+
+
 def _answer(result: Result) -> Iterator[Block]:
     if not result.degeneracies:
         yield from (Finding("No degeneracy"), NOTHING_FOUND)
-    for number, relation in enumerate(result.degeneracies[:MOST_IN_DETAIL], start=1):
+    numbered, detailed = list(enumerate(result.degeneracies, start=1)), _count_in_detail(result)
+    for number, relation in numbered[:detailed]:
         yield Finding(_math(relation), list(_facts(relation)), section=f"Degeneracy {number}")
-    if further := result.degeneracies[MOST_IN_DETAIL:]:
-        rows = [
-            [str(MOST_IN_DETAIL + i + 1), statement, _r_squared(relation), f"{relation.stability:.0%}"]
-            for i, (relation, statement) in enumerate(zip(further, _statements(further), strict=True))
-        ]
-        yield Folded(f"{len(further)} more", [Table(["", "Equation", "Orthogonal R²", "Stability"], rows)])
+    if further := {number: relation for number, relation in numbered[detailed:] if not relation.implied}:
+        yield Folded(f"{len(further)} more", [_in_brief(further)])
+    if implied := {number: relation for number, relation in numbered[detailed:] if relation.implied}:
+        yield Folded(f"{len(implied)} implied by other relations", [_in_brief(implied)])
     if result.modes:
         yield "The samples form separate modes."
         rows = [
@@ -57,11 +61,20 @@ def _answer(result: Result) -> Iterator[Block]:
         yield Table(["Mode", "Weight", "Where"], rows)
 
 
+def _in_brief(numbered: Mapping[int, Relation]) -> Table:
+    rows = [
+        [str(number), statement, _r_squared(relation), f"{relation.stability:.0%}"]
+        for (number, relation), statement in zip(numbered.items(), _statements(numbered.values()), strict=True)
+    ]
+    return Table(["", "Equation", "Orthogonal R²", "Stability"], rows)
+
+
 def _facts(relation: Relation) -> Iterator[tuple[str, str]]:
     yield _r_squared(relation), "orthogonal R²"
     if relation.gain_over_linear >= 1.1:
         flat = "line" if len(relation.parameters) == 2 else "plane"
-        yield f"{relation.gain_over_linear:,.{int(relation.gain_over_linear < 10)}f}×", f"tighter than the best {flat}"
+        decimals = 1 if relation.gain_over_linear < 10 else 0
+        yield f"{relation.gain_over_linear:,.{decimals}f}×", f"tighter than the best {flat}"
     yield f"{relation.stability:.0%}", "of resamplings give this form"
     if relation.mode is not None:
         yield f"Mode {relation.mode + 1}", "only"
@@ -135,7 +148,7 @@ def _provenance(result: Result) -> Table:
     return Table([], [["thalweg", result.version], *map(list, shown.items())])
 
 
-def _statements(equations: Sequence[Equation]) -> list[str | Math]:
+def _statements(equations: Iterable[Equation]) -> list[str | Math]:
     return [_math(each) if i < MOST_TYPESET else each.text for i, each in enumerate(equations)]
 
 

@@ -24,8 +24,10 @@ def corner_plot(cloud: Cloud) -> Plot:
     names = cloud.leading(MOST_IN_CORNER)
     caption = f"The weighted samples, with their 68% and 95% regions{_selection(cloud, names)}."
     sizes = {len(each.parameters) for each in cloud.result.degeneracies if {*each.parameters} <= {*names}}
-    caption += " A solid line is a degeneracy of two parameters." * (2 in sizes)
-    caption += " A dashed line is a degeneracy of three, with the third at its median." * (3 in sizes)
+    if 2 in sizes:
+        caption += " A solid line is a degeneracy of two parameters."
+    if 3 in sizes:
+        caption += " A dashed line is a degeneracy of three, with the third at its median."
     return Plot("corner", caption, partial(corner, cloud, names))
 
 
@@ -46,18 +48,24 @@ def relation_plots(cloud: Cloud, index: int) -> dict[str, Plot]:
     """Those that suit this relation, by kind."""
     relation = cloud.result.relations[index]
     figures, size = RelationFigures(cloud, relation), len(relation.parameters)
-    projected = (
-        "Each pair, coloured by the third parameter: blue for its lowest third, then green and gold. "
-        "The lines cut the surface at the median of each third."
-        if size == 3
-        else "The samples in pairs. Each line is the relation with the other parameters at their medians."
-    )
     kinds = [
         ("curve", size == 2, figures.curve, "The samples and the relation, with dashes at ± its scatter."),
         ("surface", size == 3, figures.surface, "The samples and the surface."),
         ("predicted", True, figures.predicted, "The equation solved for one parameter, given the rest."),
         ("residuals", True, figures.residuals, "Residuals along the relation, beside a unit Gaussian."),
-        ("projections", size > 2, figures.projections, projected),
+        (
+            "projections",
+            size == 3,
+            figures.projections_of_three,
+            "Each pair, coloured by the third parameter: blue for its lowest third, then green and gold. "
+            "The lines cut the surface at the median of each third.",
+        ),
+        (
+            "projections",
+            size > 3,
+            figures.projections,
+            "The samples in pairs. Each line is the relation with the other parameters at their medians.",
+        ),
         (
             "components",
             relation.components is not None,

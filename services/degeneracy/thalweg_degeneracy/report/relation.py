@@ -44,17 +44,21 @@ class RelationFigures:
         return surface(self.relation, self._dots, self._scales, (WIDTH, HEIGHT))
 
     def projections(self) -> Figure:
-        count = len(self._scales)
-        others = [(i, self._subject) for i in range(count) if i != self._subject]
-        pairs = [sorted(pair, key=self._subject.__eq__) for pair in combinations(range(3), 2)] if count == 3 else others
-        panels = _grid([(self._scales[i], self._scales[j]) for i, j in pairs], shared_y=count > 3)
-        for panel, pair in zip(panels, map(list, pairs), strict=True):
-            third = self._dots[3 - sum(pair)] if count == 3 else self._dots[0]
-            groups = np.array_split(third.argsort(), 3 if count == 3 else 1)
-            for rows, colour in zip(groups, THIRDS, strict=False):
-                panel.dots(*self._dots[pair][:, rows], colour=colour)
-                curve = level_curve(self.relation, self._scales, pair, np.median(self._dots[:, rows], axis=1))
-                panel.line(*curve[pair], colour=colour if count == 3 else RED)
+        """The subject against each other parameter, with the rest at their medians."""
+        pairs = [[i, self._subject] for i in range(len(self._scales)) if i != self._subject]
+        panels = _grid([(self._scales[i], self._scales[j]) for i, j in pairs], shared_y=True)
+        for panel, pair in zip(panels, pairs, strict=True):
+            self._project(panel, pair, self._dots, BLUE, RED)
+        return panels[0].figure
+
+    def projections_of_three(self) -> Figure:
+        """Each pair, cut into thirds by the other parameter."""
+        pairs = [[j, i] if i == self._subject else [i, j] for i, j in combinations(range(3), 2)]
+        panels = _grid([(self._scales[i], self._scales[j]) for i, j in pairs], shared_y=False)
+        for panel, pair in zip(panels, pairs, strict=True):
+            [other] = {0, 1, 2} - set(pair)
+            for rows, colour in zip(np.array_split(self._dots[other].argsort(), 3), THIRDS, strict=True):
+                self._project(panel, pair, self._dots[:, rows], colour, colour)
         return panels[0].figure
 
     def components(self) -> Figure:
@@ -95,6 +99,11 @@ class RelationFigures:
         side.line(np.exp(-(height.grid(90) ** 2) / 2) / np.sqrt(2 * np.pi), height.grid(90), colour=GREY, width=0.8)
         side.frame()
         return panel.figure
+
+    def _project(self, panel: Panel, pair: list[int], dots: Floats, colour: str, line_colour: str) -> None:
+        panel.dots(*dots[pair], colour=colour)
+        curve = level_curve(self.relation, self._scales, pair, np.median(dots, axis=1))
+        panel.line(*curve[pair], colour=line_colour)
 
     @cached_property
     def _columns(self) -> Floats:

@@ -66,9 +66,7 @@ def _add_routes(prefix: str, noun: str, article: str, page_of: Callable[..., "Pa
 
     @router.get(f"{prefix}/figures", name=f"{noun}_figures", summary=f"List {article} {noun}'s figures")
     def figures(page: Annotated[Any, page_dependency]) -> list[FigureEntry]:
-        from thalweg_inference.report.blocks import plots_in
-
-        return [FigureEntry(name=plot.name, caption=plot.caption) for plot in plots_in(page)]
+        return [FigureEntry(name=plot.name, caption=plot.caption) for plot in page.plots()]
 
     summary = f"Draw one of {article} {noun}'s figures"
 
@@ -78,10 +76,9 @@ def _add_routes(prefix: str, noun: str, article: str, page_of: Callable[..., "Pa
         name: Annotated[str, Path(examples=[example])],
         query: Annotated[FigureQuery, Query()],
     ) -> Response:
-        from thalweg_inference.report.blocks import plots_in
         from thalweg_service.reporting.figures import plot_named
 
-        return image_response(plot_named(plots_in(page), name).render(query.format), query.format)
+        return image_response(plot_named(page.plots(), name).render(query.format), query.format)
 
 
 _add_routes("/estimators/{id}", "estimator", "an", _estimator_page, "calibration")

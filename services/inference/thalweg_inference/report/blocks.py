@@ -15,14 +15,10 @@ from thalweg_inference.studies.spread import Spread
 from thalweg_physics.priors import Box
 from thalweg_physics.simulators import LognormalSimulator, Simulator, SpectrumSimulator
 from thalweg_service.reporting.figures import Plot
-from thalweg_service.reporting.page import Block, Bullets, Code, Finding, Folded, Page, Section, Table
+from thalweg_service.reporting.page import Block, Bullets, Code, Finding, Folded, Section, Table
 
 MAX_FINDINGS = 6
-
-
-def plots_in(page: Page) -> list[Plot]:
-    blocks = [*page.answer, *(block for section in page.sections for block in section.blocks)]
-    return [block for block in blocks if isinstance(block, Plot)]
+FLOOR = "The floor is the error of the exact posterior mean, which no estimator can beat."
 
 
 def number(value: float | None, form: str = ".4g") -> str:
@@ -66,35 +62,43 @@ def _finding(score: Score) -> Finding:
 
 
 def quality_sections(evaluation: Evaluation, examples: Callable[[], Examples] | None) -> list[Section]:
+    return [
+        Section("Accuracy", list(_accuracy(evaluation, examples))),
+        Section("Calibration", _calibration(evaluation)),
+    ]
+
+
+def _accuracy(evaluation: Evaluation, examples: Callable[[], Examples] | None) -> Iterator[Block]:
     scores = evaluation.parameters
-    accuracy: list[Block] = [f"Root mean square errors on {evaluation.n:,} test observations.", _errors(scores)]
+    yield f"Root mean square errors on {evaluation.n:,} test observations."
+    yield _errors(scores)
     if any(score.floor for score in scores):
-        accuracy.append(
-            "The floor is the error of the exact posterior mean, which no estimator can beat. The excess over it comes "
-            "from the distance between the two on the same data, and is far less noisy than the RMSE. The Fisher bound "
-            "and maximum likelihood (ML) ignore the prior; bounded ML keeps within its ends."
+        yield (
+            f"{FLOOR} The excess over it comes from the distance between the two on the same data, and is far less "
+            "noisy than the RMSE. The Fisher bound and maximum likelihood (ML) ignore the prior; bounded ML keeps "
+            "within its ends."
         )
     if examples:
         caption = "Estimates against the truth, and their errors. Some are drawn with their stated error bars."
         names = [score.name for score in scores]
-        accuracy.append(Plot("estimates", caption, lambda: quality.estimates_against_truth(names, examples())))
-    header = ["Parameter", "RMSE", "Stated error", "Bias", "In the 68% interval", "In the 95% interval"]
-    rows = [
-        [
-            s.name,
-            *map(number, (s.rmse, s.predicted_std)),
-            f"{s.bias:.2g}",
-            f"{s.coverage_68:.1%}",
-            f"{s.coverage_95:.1%}",
-        ]
-        for s in scores
-    ]
+        yield Plot("estimates", caption, lambda: quality.estimates_against_truth(names, examples()))
+
+
+def _calibration(evaluation: Evaluation) -> list[Block]:
+    scores = evaluation.parameters
+    columns = {
+        "Parameter": [score.name for score in scores],
+        "RMSE": [number(score.rmse) for score in scores],
+        "Stated error": [number(score.predicted_std) for score in scores],
+        "Bias": [f"{score.bias:.2g}" for score in scores],
+        "In the 68% interval": [f"{score.coverage_68:.1%}" for score in scores],
+        "In the 95% interval": [f"{score.coverage_95:.1%}" for score in scores],
+    }
     caption = (
         "Where the truth ranks among posterior samples, and how often central intervals hold it. A calibrated "
         "posterior follows the diagonal, and keeps 99% of its bins in the band if the observations are independent."
     )
-    ranks = Plot("calibration", caption, partial(quality.calibration, evaluation))
-    return [Section("Accuracy", accuracy), Section("Calibration", [Table(header, rows), ranks])]
+    return [_table(columns), Plot("calibration", caption, partial(quality.calibration, evaluation))]
 
 
 def _errors(scores: Sequence[Score]) -> Table:
@@ -108,6 +112,11 @@ def _errors(scores: Sequence[Score]) -> Table:
         "Bounded ML": [number(score.bounded_maximum_likelihood) for score in scores],
         "Prior": [number(score.prior_std) for score in scores],
     }
+    return _table(columns)
+
+
+def _table(columns: dict[str, list[str]]) -> Table:
+    """A column with no value at all is left out."""
     filled = {title: cells for title, cells in columns.items() if set(cells) != {number(None)}}
     return Table(list(filled), list(zip(*filled.values(), strict=True)))
 

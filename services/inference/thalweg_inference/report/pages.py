@@ -14,6 +14,9 @@ from thalweg_inference.studies.transfer import Transfer, TransferRequest
 from thalweg_service.reporting.figures import Plot
 from thalweg_service.reporting.page import Block, Finding, Folded, Page, Section, Table
 
+BARYON_SETTINGS = (
+    "The setting none has no baryons, con a power spectrum that is continuous at the pivot, and dis one that jumps."
+)
 SWEEP_CAPTION = "The error against the smallest scale used, and its excess over the floor. The pivot is dotted."
 SALIENCY_CAPTION = "The power of the gradient at each scale, and the part of the estimate's variance that it brings."
 
@@ -93,7 +96,7 @@ def transfer_page(request: TransferRequest, transfer: Transfer) -> Page:
     at_centre = [figure] if "none" in request.baryons else []
     return Page(
         "Training on one baryon setting, testing on another",
-        "none has no baryons, con a power spectrum that is continuous at the pivot, and dis one that jumps there.",
+        BARYON_SETTINGS,
         findings,
         [Section("Errors", [transfer_table(transfer), *at_centre]), blocks.provenance(request)],
     )

@@ -15,21 +15,16 @@ from thalweg_service.reporting.page import Block, Finding, Page, Section, Table
 
 def reproduction_page(request: ReproductionRequest, result: Reproduction) -> Page:
     rows = [
-        [
-            each.source,
-            each.quantity,
-            measured(each.paper, each.error).split()[0],
-            measured(each.ours, each.error),
-            number(each.floor),
-        ]
+        [each.source, each.quantity, f"{each.paper:g}", measured(each.ours, each.error), number(each.floor)]
         for each in result.comparisons
     ]
+    beside = Table(["Source", "Quantity", "Paper", "Ours", "Floor"], rows)
     return Page(
         "Neural networks as optimal estimators",
         "Every analysis of Villaescusa-Navarro et al. (2022, ApJ 928, 44), from this service's own runs.",
         _findings(result),
         [
-            Section("Beside the paper", [Table(["Source", "Quantity", "Paper", "Ours", "Floor"], rows)]),
+            Section("Beside the paper", [f"{blocks.FLOOR} {pages.BARYON_SETTINGS}", beside]),
             Section("Power spectra", _spectra(result)),
             Section("Gaussian fields", _fields(result)),
             blocks.provenance(request),

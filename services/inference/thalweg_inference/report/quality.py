@@ -1,8 +1,9 @@
 """Figures of one estimator's accuracy, calibration and training."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.stats import binom
+from scipy.special import bdtr
 
 from thalweg_inference.estimators.training import TrainingRecord
 from thalweg_inference.evaluation.scores import Evaluation
@@ -15,9 +16,9 @@ ERROR_BARS = 60
 
 def estimates_against_truth(names: list[str], examples: Examples) -> Figure:
     """For each parameter, the estimates and then their errors."""
-    figure, axes = panels(2 * len(names), columns=2 if len(names) <= 2 else 4, height=2.5 if len(names) <= 2 else 1.8)
+    figure, pairs = _pairs_of_panels(len(names), height=2.5)
     columns = (np.array(table).T for table in (examples.truth, examples.mean, examples.std))
-    for name, left, right, truth, mean, std in zip(names, axes[::2], axes[1::2], *columns, strict=True):
+    for name, (left, right), truth, mean, std in zip(names, pairs, *columns, strict=True):
         left.plot([truth.min(), truth.max()], [truth.min(), truth.max()], color=INK, linewidth=0.7)
         left.scatter(truth, mean, s=3, color=BLUE, alpha=0.6, linewidths=0)
         left.set(xlabel=f"true {symbol(name)}", ylabel=f"estimated {symbol(name)}")
@@ -31,14 +32,12 @@ def estimates_against_truth(names: list[str], examples: Examples) -> Figure:
 
 def calibration(evaluation: Evaluation) -> Figure:
     """For each parameter, the rank histogram and then the coverage of central intervals."""
-    scores = evaluation.parameters
-    figure, axes = panels(
-        2 * len(scores), columns=2 if len(scores) <= 2 else 4, height=2.2 if len(scores) <= 2 else 1.8
-    )
-    for score, ranks, coverage in zip(scores, axes[::2], axes[1::2], strict=True):
+    figure, pairs = _pairs_of_panels(len(evaluation.parameters), height=2.2)
+    for score, (ranks, coverage) in zip(evaluation.parameters, pairs, strict=True):
         counts = np.array(score.rank_histogram)
         bins, total = len(counts), max(1, counts.sum())
-        ranks.axhspan(*np.array(binom.interval(0.99, total, 1 / bins)) * bins / total, color=FAINT, linewidth=0)
+        band = np.searchsorted(bdtr(np.arange(total + 1), total, 1 / bins), [0.005, 0.995])
+        ranks.axhspan(*band * bins / total, color=FAINT, linewidth=0)
         ranks.stairs(counts * bins / total, np.linspace(0, 1, bins + 1), color=BLUE, linewidth=1.3, baseline=None)
         top = max(2, 1.1 * counts.max() * bins / total)
         ranks.set(xlim=(0, 1), ylim=(0, top), xlabel=f"rank of the true {symbol(score.name)}", ylabel="density")
@@ -61,3 +60,9 @@ def loss_curve(record: TrainingRecord) -> Figure:
     axes.locator_params("x", nbins=5)
     axes.legend()
     return figure
+
+
+def _pairs_of_panels(count: int, height: float) -> tuple[Figure, list[tuple[Axes, Axes]]]:
+    """A pair to a row, or two smaller pairs where there are many."""
+    figure, axes = panels(2 * count, columns=2, height=height) if count <= 2 else panels(2 * count, 4, height=1.8)
+    return figure, list(zip(axes[::2], axes[1::2], strict=True))

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
-from scipy.stats import norm
 
 from thalweg_inference.report.drawing import (
     BARYON_COLOURS,
@@ -50,12 +49,13 @@ def densities(spread: Spread, prior: Box, methods: Sequence[Method]) -> Figure:
 def contours_at_points(spreads: Sequence[Spread], prior: Box) -> Figure:
     """The network's estimates of two parameters, a panel for each true point."""
     figure, axes = panels(len(spreads), height=1.9)
+    # Estimates that are all tight would vanish in a view of the whole prior.
+    show_prior = any(_share_of_prior(spread, prior) > 0.05 for spread in spreads)
     for spread, panel in zip(spreads, axes, strict=True):
         x, y = spread.methods["network"].parameters
         _contours(panel, spread.methods["network"], BLUE)
         _mark_truth(panel, spread)
-        # Tight estimates would vanish in a view of the whole prior.
-        if min(np.ptp(each.range) / np.ptp(ends) for each, ends in zip((x, y), prior.ranges, strict=False)) > 0.05:
+        if show_prior:
             _outline(panel, prior)
         panel.use_sticky_edges = False
         panel.locator_params(nbins=4)
@@ -83,13 +83,8 @@ def corners(spreads: Mapping[str, Spread]) -> Figure:
         side.set(xticks=[])
         top.tick_params(labelbottom=False)
         side.tick_params(labelleft=False)
-    legend_above(
-        figure,
-        [
-            *(key(METHOD_LABELS[each], METHOD_COLOURS[each], RIVALS[each]) for each in RIVALS),
-            key("truth", INK, "", "*"),
-        ],
-    )
+    rivals = [key(METHOD_LABELS[method], METHOD_COLOURS[method], style) for method, style in RIVALS.items()]
+    legend_above(figure, [*rivals, key("truth", INK, "", "*")])
     return figure
 
 
@@ -106,9 +101,8 @@ def histograms_at_points(spreads: Sequence[Spread], prior: Box) -> Figure:
         if outside[0] < outside[1]:
             axes.axvspan(*outside, color=FAINT, alpha=0.6, linewidth=0, zorder=0)
     axes.set(xlim=(left, right), ylim=(0, 1.2 * axes.get_ylim()[1]))
-    legend_above(
-        figure, [key("network", BLUE), key("Fisher bound", INK, "--"), key("outside the prior", FAINT, "", "s")]
-    )
+    keys = [key("network", BLUE), key("Fisher bound", INK, "--"), key("outside the prior", FAINT, "", "s")]
+    legend_above(figure, keys)
     return figure
 
 
@@ -132,7 +126,8 @@ def _against_fisher(axes: Axes, spread: Spread, error: float, colour: str, bound
     if np.isfinite(error):
         offsets = np.linspace(-4, 4, 100)
         values = spread.point[marginal.name] + error * offsets
-        axes.plot(values, norm.pdf(offsets) / error, "--", color=bound_colour, linewidth=0.9)
+        gaussian = np.exp(-(offsets**2) / 2) / (np.sqrt(2 * np.pi) * error)
+        axes.plot(values, gaussian, "--", color=bound_colour, linewidth=0.9)
     axes.set(xlabel=f"estimated {symbol(marginal.name)}", ylabel="density")
 
 
@@ -153,6 +148,12 @@ def _contours(axes: Axes, distribution: Distribution, colour: str, style: Style 
     if style == "solid":
         axes.contourf(x, y, smooth, [*levels, falling[0] + 1], colors=[(colour, 0.2), (colour, 0.45)][: len(levels)])
     axes.contour(x, y, smooth, levels, colors=colour, linewidths=0.8, linestyles=style)
+
+
+def _share_of_prior(spread: Spread, prior: Box) -> float:
+    """The width of the network's estimates over the prior's, in the parameter where that is least."""
+    marginals = spread.methods["network"].parameters
+    return float(min(np.ptp(each.range) / np.ptp(ends) for each, ends in zip(marginals, prior.ranges, strict=False)))
 
 
 def _mark_truth(axes: Axes, spread: Spread) -> None:
