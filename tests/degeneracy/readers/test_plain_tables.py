@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.degeneracy.samples.chains import autoregressive, noted
 from thalweg_degeneracy.readers import ReadOptions, read
-from thalweg_degeneracy.samples import from_arrays
+from thalweg_degeneracy.samples import export, from_arrays
 from thalweg_degeneracy.samples.export import table_bytes, table_columns
 from thalweg_service.errors import InvalidInputError
 
@@ -200,4 +200,10 @@ def test_written_samples_read_back_the_same(tmp_path_factory, names, seed, table
     again = read([path]).samples
     assert again.names == samples.names
     assert_array_equal(again.values, samples.values)
-    assert_array_equal(again.weights, samples.weights)
+    assert_array_equal(again.weights / again.weights.max(), samples.weights / samples.weights.max())
+
+
+def test_a_csv_download_in_pieces_keeps_its_rows(monkeypatch):
+    monkeypatch.setattr(export, "VALUES_A_PIECE", 4)
+    columns = {"a": np.array([1, np.nan, 3]), "b": np.array([0.1, 2e-300, -4])}
+    assert b"".join(table_bytes(columns, "csv")) == b'"a","b"\n1.0,0.1\nnan,2e-300\n3.0,-4.0\n'

@@ -51,7 +51,8 @@ def test_narrow_weights_are_known_by_their_place_or_in_a_download(write, tmp_pat
     weights = 70 + 3 * NOISE
     (tmp_path / "b.csv").write_bytes(b"".join(table_bytes(table_columns(from_arrays(values, "abc", weights)), "csv")))
     for path in (write("a.txt", weights, misfit, values, header="weight -logL a b c"), tmp_path / "b.csv"):
-        assert_array_equal(read([path]).samples.weights, weights)
+        found = read([path]).samples.weights
+        assert_allclose(found / found.sum(), weights / weights.sum())
 
 
 def test_weights_that_the_user_overrides_are_noted(write, tmp_path, values, counts, misfit):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import numpy as np
+import orjson
 
 from thalweg_degeneracy.samples.record import Floats, Samples
 from thalweg_degeneracy.samples.resemblance import could_be_a_parameter
@@ -18,7 +19,8 @@ VALUES_A_PIECE = 2**20
 def table_columns(samples: Samples, extra: Mapping[str, Floats] | None = None) -> dict[str, Floats]:
     """The weights, the chain numbers if there are several, the parameters and then `extra`, under distinct names."""
     own = dict(zip(samples.names, samples.values.T, strict=True))
-    leading = {"sample_weight" if could_be_a_parameter(samples.weights) else "weight": samples.weights}
+    # Weights that an upload could take for a parameter are scaled, so that the largest is 1.
+    leading = {"weight": samples.weights / (samples.weights.max() if could_be_a_parameter(samples.weights) else 1)}
     if len(samples.chain_lengths) > 1:
         leading["chain"] = np.repeat(np.arange(1.0, len(samples.chain_lengths) + 1), samples.chain_lengths)
     columns = {_unused(name, own): column for name, column in leading.items()} | own
@@ -29,29 +31,44 @@ def table_columns(samples: Samples, extra: Mapping[str, Floats] | None = None) -
 
 def table_bytes(columns: Mapping[str, Floats], table_format: TableFormat) -> Iterator[bytes]:
     """The file in pieces, with every digit of every value."""
+    return _csv_bytes(columns) if table_format == "csv" else _parquet_bytes(columns)
+
+
+def _csv_bytes(columns: Mapping[str, Floats]) -> Iterator[bytes]:
+    """orjson prints floats several times as fast as Arrow's CSV writer. Its list lacks only the ends of lines."""
+    yield _csv_header(list(columns))
+    for piece in _pieces(columns):
+        listed = orjson.dumps(np.stack(piece, axis=1).ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        text = np.frombuffer(listed.replace(b"null", b"nan"), np.uint8)[1:].copy()
+        cell_ends = np.append(np.flatnonzero(text == ord(",")), len(text) - 1)
+        text[cell_ends[len(columns) - 1 :: len(columns)]] = ord("\n")
+        yield text.tobytes()
+
+
+def _parquet_bytes(columns: Mapping[str, Floats]) -> Iterator[bytes]:
     import pyarrow as pa
-    from pyarrow import csv as arrow_csv
     from pyarrow import parquet
 
-    table, sink = pa.table(dict(columns)), _Pieces()
-    if table_format == "csv":
-        yield _csv_header(table.column_names)
-        writer = arrow_csv.CSVWriter(sink, table.schema, write_options=arrow_csv.WriteOptions(include_header=False))
-    else:
-        writer = parquet.ParquetWriter(sink, table.schema, use_dictionary=False)
-    with writer:
-        for batch in table.to_batches(max_chunksize=max(1, VALUES_A_PIECE // len(columns))):
-            writer.write_batch(batch)
+    schema, sink = pa.schema(dict.fromkeys(columns, pa.float64())), _Sink()
+    with parquet.ParquetWriter(sink, schema, use_dictionary=False) as writer:
+        for piece in _pieces(columns):
+            writer.write_batch(pa.record_batch(piece, schema))
             yield sink.take()
     yield sink.take()
 
 
-class _Pieces(io.BytesIO):
+def _pieces(columns: Mapping[str, Floats]) -> Iterator[list[Floats]]:
+    rows, step = max(map(len, columns.values())), max(1, VALUES_A_PIECE // len(columns))
+    for start in range(0, rows, step):
+        yield [column[start : start + step] for column in columns.values()]
+
+
+class _Sink(io.BytesIO):
     def take(self) -> bytes:
-        piece = self.getvalue()
+        written = self.getvalue()
         self.seek(0)
         self.truncate()
-        return piece
+        return written
 
 
 def _unused(name: str, taken: Mapping[str, Floats]) -> str:
