@@ -78,7 +78,7 @@ def test_quoted_text_may_hold_the_separator(read):
 
 
 @pytest.mark.parametrize("separator", ",\t")
-@pytest.mark.parametrize("missing", ["", "NA", "nan", "#N/A"])
+@pytest.mark.parametrize("missing", ["", "NA", "nan", "#N/A", "#NAME?"])
 @pytest.mark.parametrize("row", [0, 30, 59])
 @pytest.mark.parametrize("column", [0, 1, 2])
 def test_a_missing_cell_shifts_nothing(read, separator, missing, row, column):

@@ -1,5 +1,6 @@
 """From a block of whole lines to numbers. NumPy finds the cells and Arrow converts them where they lie."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,7 +123,7 @@ def _mended(cells: pa.Array, lines: Indices, layout: Layout) -> Floats:
     if (numbers := _converted(plain)) is not None:
         return numbers
     plain = pc.replace_substring(pc.utf8_lower(plain), "−", "-")
-    plain = pc.replace_substring_regex(plain, f"^({'|'.join(MISSING)})$", "nan")
+    plain = pc.replace_substring_regex(plain, f"^({'|'.join(map(re.escape, MISSING))})$", "nan")
     # Fortran writes 1.5D+00 for doubles, and leaves out the letter when the exponent has three digits.
     plain = pc.replace_substring_regex(plain, r"^([-+]?\d*\.\d*)(?:d([-+]?\d+)|([-+]\d{3}))$", r"\1e\2\3")
     if (numbers := _converted(plain)) is not None:

@@ -3,17 +3,19 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from thalweg_service.errors import InvalidInputError
 
 WHITESPACE = " "
-MISSING = ("", "na", "n/a", "#n/a", "null", "none", "<na>")
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?")
+MISSING = frozenset({"", "na", "n/a", "null", "none", "<na>", *map(str.lower, SPREADSHEET_ERRORS)})
 
 _NUMBER = re.compile(r"[-+−]?((\d+([.,'’ \xa0\u202f]\d+)*\.?|[.,]\d+)([ed][-+−]?\d+|[-+]\d{3})?|nan|inf(inity)?)", re.I)
-_DRESSED_NUMBER = re.compile(r"\W{0,2}\d*[.,]\d+\D*")
+# Cells such as 1.5%, (0.25) and 3.2 kg must be refused, and not be set aside as text.
+_MEANT_AS_NUMBER = re.compile(rf"{_NUMBER.pattern}|\W{{0,2}}\d*[.,]\d+\D*", re.I)
 _UNIT_OR_LABEL = re.compile(r"|-+|[\[($].*|.*/.*")
 _BRACKETED = re.compile(r"\([^\s()]*\)|\[[^\s\[\]]*\]")
 _PROSE = re.compile(
@@ -55,27 +57,24 @@ def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
     first = lines[start]
     header, notes = _header_above(lines[:start], separator, width)
     header = header or _commented_header([line for line in comments if line.number < first.number], separator, width)
-    if header[width:] == [""]:
-        header = header[:width]
-    elif len(header) == width - 1 and not any(row[-1] for row in body):
-        header = [*header, ""]
-    elif len(header) == width - 1 and first.text.startswith('"'):  # R writes no name over its row names.
-        header = ["", *header]
-    numbers = [cell for row in cells[start:] for cell in row if _is_number(cell)]
-    decimal_comma = _has_decimal_commas(numbers, separator)
+    header = _fitted(header, body, quoted=first.text.startswith('"'))
+    decimal_comma = any("," in line.text for line in lines) and _has_decimal_commas(cells[start:], separator)
     return Layout(separator, width, first.number, tuple(header), text_columns, decimal_comma, tuple(notes))
 
 
 def split(line: str, separator: str) -> list[str]:
     line = line[: comment_start(line, separator)]
     if separator == WHITESPACE:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^\x00- ]+', line)]
+        cells = re.findall(r'"[^"]*"|[^\x00- ]+', line)
+        return [cell.strip('"') for cell in cells] if '"' in line else cells
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
 def comment_start(line: str, separator: str) -> int:
     """Where a comment starts, or else the length of the line. A # inside a cell starts none."""
-    for mark in re.finditer(r"(^\s*|\s)#(?!N/A)", line) if "#" in line else ():
+    for mark in re.finditer(r"(^\s*|\s)#", line) if "#" in line else ():
+        if line.startswith(SPREADSHEET_ERRORS, mark.end() - 1):
+            continue
         before, after = line[: mark.start()], line[mark.start() :]
         if not before or (before.count('"') % 2 == 0 and (separator == WHITESPACE or separator not in after)):
             return mark.start()
@@ -86,9 +85,10 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _is_meant_as_number(cell: str) -> bool:
-    """Cells such as 1.5%, (0.25) and 3.2 kg must be refused, and not be set aside as text."""
-    return _is_number(cell) or bool(_DRESSED_NUMBER.fullmatch(cell))
+def _share_of_numbers(cells: Iterable[str]) -> float | None:
+    """Among the cells that are not missing, if there are any."""
+    matches = [_MEANT_AS_NUMBER.fullmatch(cell) for cell in cells if cell.lower() not in MISSING]
+    return 1 - matches.count(None) / len(matches) if matches else None
 
 
 def _separator(lines: Sequence[Line], comments: Sequence[Line]) -> str:
@@ -101,23 +101,23 @@ def _separator(lines: Sequence[Line], comments: Sequence[Line]) -> str:
         return sum(cell.count(".") + sum(map(str.isdigit, cell)) for cell in numbers), len(numbers)
 
     candidates = [mark for mark in ";,|\t" if sum(mark in text for text in late) * 2 >= len(late)]
-    best = max([*candidates, WHITESPACE], key=score)
+    best = max([*candidates, WHITESPACE], key=score) if candidates else WHITESPACE
+    if best != "\t":
+        return best
     # Tabs are often mere padding. They mark out cells, which may then be empty, only if a header uses them likewise.
     tabs = late[len(late) // 2].rstrip().count("\t")
     headers = [line.text for line in (*lines, *comments[:1], *comments[-1:]) if not _is_row(line.text.split(), ())]
-    if best == "\t" and not any(text.rstrip().count("\t") >= tabs for text in headers):
-        return WHITESPACE
-    return best
+    return "\t" if any(text.rstrip().count("\t") >= tabs for text in headers) else WHITESPACE
 
 
 def _is_text(column: Sequence[str]) -> bool:
-    filled = [cell for cell in column if cell.lower() not in MISSING]
-    return 2 * sum(map(_is_meant_as_number, filled)) < len(filled)
+    if all(map(_NUMBER.fullmatch, column[: len(column) // 2 + 1])):  # The rest cannot outvote these.
+        return False
+    return (share := _share_of_numbers(column)) is not None and share < 0.5
 
 
 def _is_row(cells: Sequence[str], text_columns: Sequence[int]) -> bool:
-    filled = [cell for i, cell in enumerate(cells) if i not in text_columns and cell.lower() not in MISSING]
-    return 2 * sum(map(_is_meant_as_number, filled)) > len(filled)
+    return (_share_of_numbers(cell for i, cell in enumerate(cells) if i not in text_columns) or 0) > 0.5
 
 
 def _counts_from_zero(cells: Sequence[str]) -> bool:
@@ -165,7 +165,20 @@ def _commented_header(comments: Sequence[Line], separator: str, width: int) -> l
     return (exact or near or [[]])[0]
 
 
-def _has_decimal_commas(numbers: Sequence[str], separator: str) -> bool:
+def _fitted(header: list[str], body: Sequence[Sequence[str]], quoted: bool) -> list[str]:
+    """Mend a header that is one name long or short for a known reason."""
+    width = len(body[0])
+    if header[width:] == [""]:
+        return header[:width]
+    if len(header) == width - 1 and not any(row[-1] for row in body):
+        return [*header, ""]
+    if len(header) == width - 1 and quoted:  # R writes no name over its row names.
+        return ["", *header]
+    return header
+
+
+def _has_decimal_commas(rows: Sequence[Sequence[str]], separator: str) -> bool:
+    numbers = [cell for row in rows for cell in row if _is_number(cell)]
     with_commas = [cell for cell in numbers if "," in cell]
     if len(with_commas) <= sum("." in cell for cell in numbers):
         return False

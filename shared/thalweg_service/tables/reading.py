@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 import numpy as np
 
 from thalweg_service.errors import InvalidInputError, TooLargeError
-from thalweg_service.tables.layout import Layout, Line, find_layout, split
+from thalweg_service.tables.layout import WHITESPACE, Layout, Line, comment_start, find_layout, split
 from thalweg_service.tables.table import Floats, TextTable
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _first_lines(file: TextIO) -> tuple[list[Line], list[Line]]:
     for number, text in enumerate(iter(lambda: _read_line(file), ""), start=1):
         if "\0" in text:
             raise InvalidInputError(f"line {number} is not UTF-8 text. If this is a table, save it as UTF-8")
-        if text.lstrip().startswith("#") and not text.startswith("#N/A"):
+        if comment_start(text, WHITESPACE) == 0:
             comments.append(Line(number, text.rstrip("\n")))
         elif text.strip(' \t\n,;|"'):
             lines.append(Line(number, text.rstrip("\n")))
@@ -129,13 +129,14 @@ def _count_newlines(text: bytes) -> int:
 
 def _ends_cut_short(text: str, layout: Layout) -> bool:
     lines = text.rstrip("\n").rsplit("\n", LINES_FOR_LAYOUT + 1)[-LINES_FOR_LAYOUT:]
-    *above, last = (split(line, layout.separator) for line in lines)
-    if not any(last) or not above:
+    last = split(lines.pop(), layout.separator)
+    if not any(last) or not lines:
         return False
     if len(last) < layout.width:
         return 0 in layout.text_columns or last[0][:1] in "+-.0123456789"
     if text[-1].isspace() or len(last) > layout.width or layout.width - 1 in layout.text_columns:
         return False
+    above = (split(line, layout.separator) for line in lines)
     return _is_cut_number(last[-1], [row[-1] for row in above if len(row) == layout.width])
 
 

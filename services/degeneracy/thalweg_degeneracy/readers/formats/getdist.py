@@ -25,8 +25,10 @@ def find(files: Files) -> list[Run]:
         chains = present(files, f"{root}.txt") + [f for f in numbered.get(root, []) if f.name[:-4] not in roots]
         if not chains and len(roots) == 1 and len(numbered) == 1:  # The names were saved under another root.
             (chains,) = numbered.values()
-        side_files = present(files, f"{root}.paramnames", f"{root}.ranges", f"{root}.properties.ini")
-        runs += [Run(root, chains, side_files, partial(_read, files, root))] if chains else []
+        if chains:
+            side_files = present(files, f"{root}.paramnames", f"{root}.ranges", f"{root}.properties.ini")
+            properties = dict(re.findall(r"(?m)^(\w+) *= *(\S+)", "\n".join(_lines(files, f"{root}.properties.ini"))))
+            runs.append(Run(root, chains, side_files, partial(_read, parameters_of(files, root), properties)))
     return runs
 
 
@@ -78,9 +80,8 @@ def _lines(files: Files, name: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def _read(files: Files, root: str, file: File, options: ReadOptions) -> Draws:
-    draws = chain_draws(text.load(file), parameters_of(files, root), options, "GetDist")
-    properties = dict(re.findall(r"(?m)^(\w+) *= *(\S+)", "\n".join(_lines(files, f"{root}.properties.ini"))))
+def _read(parameters: Sequence[Parameter], properties: dict[str, str], file: File, options: ReadOptions) -> Draws:
+    draws = chain_draws(text.load(file), parameters, options, "GetDist")
     order = Order.INDEPENDENT if properties.get("sampler") in ("nested", "uncorrelated") else draws.order
     draws = replace(draws, order=order, burn_in_removed=properties.get("burn_removed", "F").upper().startswith("T"))
     return at_unit_temperature(draws, finite_number(properties.get("temperature")) or 1)
