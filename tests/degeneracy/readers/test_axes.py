@@ -39,6 +39,9 @@ def test_an_array_that_cannot_tell_is_refused(samples_of):
     assert_array_equal(samples_of(ALIKE).values, ALIKE.reshape(-1, 3))
     with pytest.raises(InvalidInputError, match="more than one axis"):
         samples_of(ALIKE.transpose(2, 0, 1))
+    burning_in = autoregressive(np.random.default_rng(1), (30, 100, 3), 0.9, start=20)
+    with pytest.raises(InvalidInputError, match="more than one axis"):
+        samples_of(burning_in)
 
 
 def test_a_wrong_count_of_names_does_not_turn_walkers_into_parameters(samples_of):
@@ -55,6 +58,8 @@ def test_weights_follow_their_draws(samples_of, layout):
 
 def test_a_wide_matrix_is_told_from_a_transposed_one(samples_of):
     rng = np.random.default_rng(1)
+    twins = rng.normal(size=400) + 0.1 * rng.normal(size=(2, 400))
+    assert samples_of(twins).values.shape == samples_of(twins, ("a", "b")).values.shape == (400, 2)
     assert samples_of(rng.normal(np.arange(400), size=(30, 400))).values.shape == (30, 400)
     assert samples_of(rng.normal(np.arange(30), size=(400, 30)).T).values.shape == (400, 30)
     with pytest.raises(InvalidInputError, match="more than one axis"):

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -98,6 +100,8 @@ def test_features_that_do_not_fit_in_memory_are_read_from_disk(suite_of, rng, mo
     suite = suite_of(rng.random((60, 8, 8)), THETA)
     suite_source = SuiteSource(suite, problem_of(suite.description, None))
     summary = Summary(suite_source.problem, "default")
-    from_memory = suite_source.features(summary, silent).training(30, torch.Generator())
+    from_memory = suite_source.features(summary, silent, math.inf).training(30, torch.Generator())
     monkeypatch.setattr(source, "_FEATURES_IN_MEMORY", 7 * summary.size)
-    torch.testing.assert_close(suite_source.features(summary, silent).training(30, torch.Generator()), from_memory)
+    torch.testing.assert_close(
+        suite_source.features(summary, silent, math.inf).training(30, torch.Generator()), from_memory
+    )

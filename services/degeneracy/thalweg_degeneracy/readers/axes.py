@@ -8,6 +8,7 @@ from thalweg_service.errors import InvalidInputError
 
 SLICES_TO_STUDY = 50
 STEPS_TO_STUDY = 500
+FEWEST_STEPS = 10
 FAINT_CONTRAST, CLEAR_CONTRAST = 0.15, 0.5
 
 
@@ -16,28 +17,45 @@ def parameter_axis(array: np.ndarray, name_count: int) -> int:
 
     Chains and steps all cover the same ground. Parameters seldom do. Where nothing tells, they come last.
     """
-    shape, last = array.shape, array.ndim - 1
-    named = [axis for axis, length in enumerate(shape) if length == name_count]
-    # A chain's drift also makes for contrast, so only the names can speak for the longest axis.
-    rivals = [axis for axis in named or range(last) if axis != last and (named or shape[axis] < max(shape))]
-    if not rivals:
-        return last
-    contrast = _contrasts(array)
-    best = max(rivals, key=lambda axis: contrast[axis])
-    if contrast[last] > max(FAINT_CONTRAST, contrast[best]) / 3:
-        return last
-    if named:
-        return best if last not in named or contrast[best] > CLEAR_CONTRAST else last
-    if contrast[best] > CLEAR_CONTRAST and 10 * shape[best] ** 2 <= array.size:
-        return best
-    if array.ndim == 2 and shape[1] > max(10 * shape[0], MIN_EFFECTIVE_SAMPLES):
-        return 0
-    if contrast[best] > FAINT_CONTRAST or (array.ndim == 3 and shape[last] == max(shape)):
+    axis = _matrix_axis(array, name_count) if array.ndim == 2 else _chains_axis(array, name_count)
+    if axis is None:
         raise InvalidInputError(
-            f"the parameters could lie along more than one axis of the array, whose shape is {shape}. "
+            f"the parameters could lie along more than one axis of the array, whose shape is {array.shape}. "
             "Set param_names, whose count tells which."
         )
-    return last
+    return axis
+
+
+def _matrix_axis(matrix: np.ndarray, name_count: int) -> int | None:
+    rows, columns = matrix.shape
+    if name_count in (rows, columns):
+        return 1 if name_count == columns else 0
+    if rows >= columns:
+        return 1
+    of_rows, of_columns = _contrasts(matrix)
+    if rows >= MIN_EFFECTIVE_SAMPLES and of_columns > max(FAINT_CONTRAST, of_rows) / 3:
+        return 1
+    if columns > max(10 * rows, MIN_EFFECTIVE_SAMPLES):
+        return 0
+    return None if rows >= MIN_EFFECTIVE_SAMPLES and of_rows > FAINT_CONTRAST else 1
+
+
+def _chains_axis(chains: np.ndarray, name_count: int) -> int | None:
+    """A chain's drift also makes for contrast, so a long axis needs more evidence than a short one."""
+    shape, longest = chains.shape, max(chains.shape)
+    named = [axis for axis in range(3) if shape[axis] == name_count]
+    rivals = [axis for axis in (0, 1) if (axis in named if named else shape[axis] < longest)]
+    if not rivals:
+        return 2
+    contrast = _contrasts(chains)
+    best = max(rivals, key=lambda axis: contrast[axis])
+    if contrast[2] > (CLEAR_CONTRAST if shape[2] == longest else max(FAINT_CONTRAST, contrast[best]) / 3):
+        return 2
+    if named:
+        return best if 2 not in named or contrast[best] > CLEAR_CONTRAST else 2
+    if contrast[best] > CLEAR_CONTRAST and shape[best] <= max(shape[2], FEWEST_STEPS):
+        return best
+    return None if contrast[best] > FAINT_CONTRAST or shape[2] == longest else 2
 
 
 def steps_come_first(array: np.ndarray) -> bool:

@@ -35,7 +35,7 @@ def with_order_found(draws: Draws) -> Draws:
         note = f"The rows repeat a pattern every {walkers}, so they were read as that many walkers taken in turn."
         return by_chain(draws, np.arange(len(draws.values)) % walkers).noting(note)
     if _drifts_without_memory(draws):
-        note = "The rows drift as if sorted, and neighbours are no more alike than that makes them: not a chain."
+        note = "The rows drift as if sorted, and each scatters afresh, so they count as independent draws."
         return replace(draws, order=Order.INDEPENDENT).noting(note)
     return draws
 
@@ -68,15 +68,18 @@ def _is_sorted(column: Floats) -> bool:
 
 def _drifts_without_memory(draws: Draws) -> bool:
     """Rows sorted by something that is not in the table move one way throughout, while each scatters afresh."""
-    columns = [draws.values[draws.chains[0], i] for i in _analysed(draws)]
+    first = draws.values[draws.chains[0]]
+    columns = [first[:, i] for i in _analysed(draws)]
     with np.errstate(all="ignore"):
         return any(map(_trends, columns)) and not any(map(_remembers, columns))
 
 
 def _trends(column: Floats) -> bool:
-    blocks = column[: len(column) // TREND_BLOCKS * TREND_BLOCKS].reshape(TREND_BLOCKS, -1)
-    steps = np.diff(blocks.mean(axis=1))
-    return bool((steps > 0).all() or (steps < 0).all())
+    """Steadily and beyond chance. A burn-in or a jump between modes is no straight line."""
+    means = column[: len(column) // TREND_BLOCKS * TREND_BLOCKS].reshape(TREND_BLOCKS, -1).mean(axis=1)
+    if not means.std() > 6 * column.std() / np.sqrt(len(column)):
+        return False
+    return bool(abs(np.corrcoef(means, np.arange(TREND_BLOCKS))[0, 1]) > 0.9)
 
 
 def _remembers(column: Floats) -> bool:
