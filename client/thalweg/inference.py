@@ -11,10 +11,19 @@ import numpy as np
 
 from thalweg import uploads
 from thalweg.connection import Connection, json_body, segment
-from thalweg.display import Summary, measurement, number
+from thalweg.display import Summary
 from thalweg.jobs import Job, Jobs
 from thalweg.paths import FilePath, format_of, is_path
-from thalweg.records import Dataset, Estimates, EstimatorDescription, Evaluation, Forecast, Posterior, Simulations
+from thalweg.records import (
+    Comparison,
+    Dataset,
+    Estimates,
+    EstimatorDescription,
+    Evaluation,
+    Forecast,
+    Posterior,
+    Simulations,
+)
 from thalweg.reports import Reported
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.ids import is_id
@@ -66,10 +75,7 @@ class Study(Reported):
     def summary(self) -> Summary:
         if self.kind == "evaluation":
             return Evaluation.model_validate(self.result["evaluation"]).summary()
-        rows = [
-            (line["source"], line["quantity"], f"{line['paper']:g}", _ours(line), number(line["floor"]))
-            for line in self.result.get("comparisons", [])
-        ]
+        rows = [Comparison.model_validate(each).cells() for each in self.result.get("comparisons", [])]
         return Summary(f"The {self.kind} study {self.id}.", ("source", "quantity", "paper", "ours", "floor"), rows)
 
 
@@ -146,10 +152,6 @@ class Inference:
     def _estimator(self, reply: Mapping[str, Any]) -> Estimator:
         description = EstimatorDescription.model_validate(reply)
         return Estimator(self._connection, f"/estimators/{description.id}", description.id, description)
-
-
-def _ours(comparison: Mapping[str, Any]) -> str:
-    return measurement(comparison["ours"], comparison["error"]) if comparison["error"] else number(comparison["ours"])
 
 
 def _training_source(source: Simulator | Dataset | str) -> dict[str, Any]:

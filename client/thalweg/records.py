@@ -55,6 +55,19 @@ class Evaluation(Shown, Reply):
         return Summary(f"Tested on {self.n:,} unseen simulations.", header, rows, self.notes)
 
 
+class Comparison(Reply):
+    source: str
+    quantity: str
+    paper: float
+    ours: float
+    error: float | None
+    floor: float | None
+
+    def cells(self) -> tuple[str, ...]:
+        ours = measurement(self.ours, self.error) if self.error else number(self.ours)
+        return self.source, self.quantity, f"{round(self.paper, 5):g}", ours, number(self.floor)
+
+
 class EstimatorDescription(Reply):
     id: str
     architecture: str

@@ -71,7 +71,8 @@ def test_earlier_work_is_found_and_reported_by_its_id(served, client, law, estim
     assert re.search(rf"{estimator.id} .* A, B +spectrum baryons=none k_max=0.1", served("estimators"))
     served(f"report {estimator.id}")
     assert "Calibration" in (tmp_path / f"{estimator.id}-report.html").read_text()
-    served(f"report {'0' * 24}", 2)
+    assert "Only an analysis" in served(f"report {estimator.id} --exports paper", 2)
+    assert "Neither" in served(f"report {'0' * 24}", 2)
 
 
 def test_detect_gives_the_same_answer_through_a_service(served, chain, addresses):

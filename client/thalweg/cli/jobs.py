@@ -87,8 +87,9 @@ def _work(client: "Client", id: str) -> "Reported":
     try:
         job = _holder(client, id).get(id)
     except NotFoundError:
-        # An estimator outlives its job, and an uploaded one never had any.
-        return client.inference.estimator(id)
+        with suppress(NotFoundError):  # an estimator outlives its job, and an uploaded one never had any
+            return client.inference.estimator(id)
+        raise
     match job.kind:
         case "analysis":
             return client.degeneracy.analysis(job)

@@ -9,6 +9,7 @@ import typer
 
 from thalweg.paths import format_of
 from thalweg.progress_bar import progress_bar
+from thalweg_service.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from thalweg.in_process import LocalAnalysis
@@ -81,9 +82,11 @@ class AnalysisOutput(ReportOutput):
     ] = None
 
     def _write(self, source: "Reported | LocalAnalysis", default_report: str | None) -> Iterator[tuple[str, Path]]:
-        if self.exports and hasattr(source, "export"):
+        if self.exports:
             from thalweg_degeneracy.exports import WRITERS
 
+            if not hasattr(source, "export"):
+                raise InvalidInputError("Only an analysis has equations to export.")
             self.exports.mkdir(parents=True, exist_ok=True)
             for language, writer in WRITERS.items():
                 (self.exports / writer.file_name).write_text(source.export(language), encoding="utf-8")

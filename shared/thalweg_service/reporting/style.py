@@ -12,10 +12,11 @@ from cycler import cycler
 from matplotlib.textpath import text_to_path
 
 INK, GREY, FAINT = "#1c2430", "#66707f", "#d9dee5"
-BLUE, RED, GREEN, GOLD, PURPLE = COLOURS = "#1f5fa8", "#d1491f", "#00876c", "#b98300", "#8a4fa3"
+BLUE, RED, GREEN, GOLD, PURPLE = "#1f5fa8", "#d1491f", "#00876c", "#b98300", "#8a4fa3"
+COLOURS = BLUE, RED, GREEN, GOLD, PURPLE
 PALE_BLUE = "#b9d2ec"
 
-COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.2
+PAGE_WIDTH = 7.2
 """In inches, as in a journal of two columns."""
 
 STYLE: dict[Any, Any] = {

@@ -15,7 +15,7 @@ from thalweg_service.reporting.page import Block, Finding, Page, Section, Table
 
 def reproduction_page(request: ReproductionRequest, result: Reproduction) -> Page:
     rows = [
-        [each.source, each.quantity, f"{each.paper:g}", measured(each.ours, each.error), number(each.floor)]
+        [each.source, each.quantity, f"{round(each.paper, 5):g}", measured(each.ours, each.error), number(each.floor)]
         for each in result.comparisons
     ]
     beside = Table(["Source", "Quantity", "Paper", "Ours", "Floor"], rows)
