@@ -37,6 +37,19 @@ def test_a_planted_law_comes_first_and_bystanders_stay_out(name, rng):
     assert not any("idle" in name for relation in relations for name in relation["parameters"])
 
 
+@pytest.mark.parametrize(
+    "law",
+    [
+        Law("c**2.6/(c**2.6 + 9)", 0.015, {"c": (0.3, 9, "log")}),
+        Law("n**3/(exp(n/2.7) - 1)", 0.02, {"n": (0.5, 25, "log")}, relative=True),
+    ],
+    ids=["Hill", "Planck"],
+)
+@pytest.mark.slow
+def test_a_law_with_a_knee_is_recovered(law, rng):
+    assert law.is_among(DegenDetector(*law.sample(rng)).search_couplings().model_dump()["relations"])
+
+
 def test_a_lorentz_factor_is_written_with_its_one(rng):
     law = Law("m/sqrt(1 - b**2)", 0.01, {"m": (1e-27, 4e-27, "log"), "b": (0.3, 0.85)}, relative=True)
     assert DegenDetector(*law.sample(rng)).search_couplings().relations[0].text.startswith("y * sqrt(1 - b^2) / m = ")

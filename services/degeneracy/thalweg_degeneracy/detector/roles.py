@@ -34,6 +34,7 @@ class Roles:
     useful: frozenset[int]
     """Those that some other column can be written in."""
     twins: frozenset[frozenset[int]]
+    """Pairs of a derived column and a sampled one that it all but copies."""
     minor: frozenset[int]
     """Searched after the others, and listed after them."""
     crowd: frozenset[int]

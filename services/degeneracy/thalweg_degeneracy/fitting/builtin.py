@@ -22,9 +22,9 @@ FAINT = 0.03
 
 class Stage(NamedTuple):
     run: Callable[[Search], None]
-    unbeatable: float
+    unbeatable: float = -np.inf
     """No later stage has a form as short as this excess length that is worth looking for."""
-    settled: float = -1.0
+    settled: float = -np.inf
     """A form with no more excess length than this may leave a faint pattern, and still end the search."""
 
 
@@ -38,7 +38,7 @@ ALL_STAGES = (
     Stage(Search.curves, unbeatable=4.0, settled=4.0),
     Stage(Search.compounds, unbeatable=5.0, settled=5.0),
     Stage(Search.variations, unbeatable=8.0, settled=8.0),
-    Stage(Search.variations_again, unbeatable=-1.0),
+    Stage(Search.variations_again),
 )
 
 

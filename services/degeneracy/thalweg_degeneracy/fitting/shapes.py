@@ -103,14 +103,16 @@ def _about_centres(u: Expr, centres: Floats, widths: Floats) -> Iterator[Expr]:
 
 
 def _of_positive(u: Expr, knees: Floats, scale_of_inverse: float) -> Iterator[Expr]:
-    """Activation laws, running power laws and broken ones."""
+    """Activation laws, running power laws, broken ones, and the Bose–Einstein factor."""
     yield from (
         call("exp", _grid(_both_signs(RATES) / scale_of_inverse) / u),
         (call("log", u) - _grid(np.log(knees))) ** 2,
     )
-    knee, exponent = _grids(knees[1::2], (1.5, 2.5, 4))
+    knee, exponent = _grids(knees, (1.4, 2.0, 2.7, 3.6, 5.0))
     broken = (constant(1 / knee.value) * u) ** exponent + 1
     yield from (call("log", broken), broken**-1)
+    occupation = call("exp", _grid(np.geomspace(0.1, 20, 12) / np.median(knees)) * u) - 1
+    yield from (call("log", occupation), occupation**-1)
 
 
 def alike_in_pairs(table: Table, i: int) -> Iterator[Expr]:
