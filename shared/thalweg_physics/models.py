@@ -47,7 +47,11 @@ class ToyModel(Options, ABC):
     def draw(self, n: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Parameters from the prior, and an observation for each."""
         theta = self.prior.sample(n, generator)
-        return theta, self.simulate(theta, generator)
+        data, done = theta.new_empty(n, *self.data_shape), 0
+        for _, batch in self.batches(theta, generator):
+            data[done : done + len(batch)] = batch
+            done += len(batch)
+        return theta, data
 
     def batches(self, theta: Tensor, generator: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:
         """Rows of `theta` with their observations, few enough at a time to hold in memory."""

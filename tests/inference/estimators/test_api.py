@@ -1,3 +1,4 @@
+import io
 import json
 import re
 
@@ -6,7 +7,9 @@ import pytest
 import torch
 
 from benchmarks.harness import as_npy, finish
+from thalweg_inference.api import predictions
 from thalweg_physics.simulators import SpectrumSimulator
+from thalweg_service.errors import TooLargeError
 
 SIMULATOR = SpectrumSimulator(baryons="con", k_pivot=0.1, k_max=0.2)
 TRUTH = [3.0, -0.6, 0.2]
@@ -40,6 +43,20 @@ def test_json_and_npy_give_the_same_estimates(inference, path):
     assert (np.abs(np.subtract(reply["mean"], TRUTH[:2])) < 4 * np.array(reply["std"])).all()
     for layout in (DATA.astype(np.float64), np.asfortranarray(DATA.astype(">f8"))):
         assert inference.post(f"{path}/predict", content=as_npy(layout), headers=NPY).json() == reply
+
+
+def test_a_reply_as_npz_holds_what_the_json_does(inference, path):
+    body = {"data": [DATA[0].tolist(), (50 * DATA[0]).tolist()]}
+    reply = inference.post(f"{path}/predict", json=body).json()
+    archive = inference.post(f"{path}/predict", json=body, headers={"accept": "application/x-npz"}).content
+    flagged = {f"flagged.{name}": rows for name, rows in reply.pop("flagged").items()}
+    assert {name: array.tolist() for name, array in np.load(io.BytesIO(archive)).items()} == reply | flagged
+
+
+def test_the_limit_on_a_batch_counts_the_parameters(estimator, monkeypatch):
+    monkeypatch.setattr(predictions, "MAX_ESTIMATES", 10)
+    with pytest.raises(TooLargeError, match="may have 5 observations; this has 6"):
+        predictions._estimates(estimator, torch.ones(6, 98))
 
 
 def test_a_posterior_is_seeded_and_goes_unchanged_to_the_degeneracy_service(inference, degeneracy, path):

@@ -110,7 +110,7 @@ def test_data_that_the_model_cannot_make_carry_a_warning(inference, made_by, par
         ("exact-posterior", {"simulator": SPECTRA, "data": [1] * 11 + [0]}, 422, "positive power"),
         ("exact-posterior", {"simulator": SPECTRA, "data": [1e300] * 12}, 422, "1e30"),
         ("maximum-likelihood", {"simulator": FIELDS, "data": [[1] * 16] * 16}, 422, "1e-30"),
-        ("maximum-likelihood", {"simulator": SPECTRA, "data": [1] * 12, "bound": True}, 422, "bound: Extra"),
+        ("maximum-likelihood", {"simulator": SPECTRA, "data": [1] * 12, "bound": True}, 422, "bound: there is no"),
         ("exact-posterior/samples", {"simulator": SPECTRA, "data": [[1] * 12] * 2}, 422, "one observation"),
     ],
 )

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from thalweg_inference import shelves
+from thalweg_inference.api.observations import FILE
 from thalweg_inference.estimators import storage
 from thalweg_inference.estimators.problem import check_architecture
 from thalweg_inference.shelves import StoredEstimator
@@ -19,7 +20,7 @@ from thalweg_service.paging import Page, PageQuery
 
 MAX_FILE_BYTES = 64 * 2**20
 BINARY = "application/octet-stream"
-_FILE = {"content": {BINARY: {"schema": {"type": "string", "format": "binary"}}}}
+_FILE = {"content": {BINARY: FILE}}
 _EXAMPLES = [{"simulator": {"kind": "spectrum", "baryons": "con"}}, {"simulator": {"kind": "field", "baryons": "dis"}}]
 
 router = APIRouter(prefix="/estimators", tags=["estimators"])

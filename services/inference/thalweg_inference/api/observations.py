@@ -1,5 +1,6 @@
 """Endpoints that take observations, as JSON or as a .npy body, and answer at once."""
 
+import io
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,7 +17,8 @@ from thalweg_service.errors import InvalidInputError
 from thalweg_service.http.guards import allow_body
 from thalweg_service.schema import Record, Strict, user_input
 
-NPY = "application/x-npy"
+NPY, NPZ = "application/x-npy", "application/x-npz"
+FILE = {"schema": {"type": "string", "format": "binary"}}
 MAX_NPY_BYTES = 2**30
 MAX_JSON_BYTES = 2**26
 MAX_SAMPLES = 200_000
@@ -51,17 +53,15 @@ def takes(model: type[Observations], example: dict[str, Any], **known_schemas: s
     schema = model.model_json_schema()
     schema.pop("$defs", None)
     schema["properties"] |= {name: {"$ref": address} for name, address in known_schemas.items()}
-    content = {
-        "application/json": {"schema": schema, "example": example},
-        NPY: {"schema": {"type": "string", "format": "binary"}},
-    }
+    content = {"application/json": {"schema": schema, "example": example}, NPY: FILE}
     in_query = schema["properties"] | {name: {"type": "string", "description": "As JSON."} for name in known_schemas}
     parameters = [
         {"name": name, "in": "query", "description": "Only with a .npy body.", "schema": option}
         for name, option in in_query.items()
         if name != "data"
     ]
-    return {"requestBody": {"required": True, "content": content}, "parameters": parameters}
+    responses = {"200": {"content": {NPZ: FILE}}}
+    return {"requestBody": {"required": True, "content": content}, "parameters": parameters, "responses": responses}
 
 
 async def answer(
@@ -74,12 +74,26 @@ async def answer(
     async for chunk in request.stream():
         body += chunk
 
-    def reply() -> bytes:
+    def reply() -> Response:
         parse = _from_npy if is_npy else _from_json
-        data, options = parse(body, dict(request.query_params), model)
-        return orjson.dumps(compute(data, options), option=orjson.OPT_SERIALIZE_NUMPY)
+        result = compute(*parse(body, dict(request.query_params), model))
+        return _as_npz(result) if request.headers.get("accept") == NPZ else as_json(result)
 
-    return Response(await run_in_threadpool(reply), media_type="application/json")
+    return await run_in_threadpool(reply)
+
+
+def as_json(result: dict[str, Any]) -> Response:
+    return Response(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def _as_npz(result: dict[str, Any]) -> Response:
+    """An array for each field. Those of a nested object are named `object.field`."""
+    flat = {}
+    for name, value in result.items():
+        flat |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **flat)
+    return Response(file.getbuffer(), media_type=NPZ)
 
 
 def _from_npy(body: bytearray, query: dict[str, str], model: type[Body]) -> tuple[NDArray[Any], Body]:

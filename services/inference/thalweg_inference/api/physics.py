@@ -10,7 +10,17 @@ from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from thalweg_inference.api.observations import NPY, Observations, PosteriorRequest, PosteriorSamples, answer, takes
+from thalweg_inference.api.observations import (
+    FILE,
+    NPY,
+    NPZ,
+    Observations,
+    PosteriorRequest,
+    PosteriorSamples,
+    answer,
+    as_json,
+    takes,
+)
 from thalweg_inference.physics.catalogue import Catalogue, SimulationRequest
 from thalweg_inference.physics.forecast import Forecast, ForecastRequest, forecast
 from thalweg_inference.physics.measurement import measured_power, warnings_about
@@ -20,8 +30,6 @@ from thalweg_physics.simulators import TractableSimulator
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.schema import Record
 
-NPZ = "application/x-npz"
-_FILES = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in (NPY, NPZ)}
 _SIMULATOR_SCHEMA = "#/components/schemas/ForecastRequest/properties/simulator"
 _SIMULATOR = {"kind": "spectrum", "k_max": 0.05}
 _SPECTRUM = [37.1, 28.2, 27.9, 23.6, 22.8]
@@ -81,15 +89,14 @@ class ExactMoments(Record):
     "/simulations",
     summary="Simulate spectra or maps, from the prior or at fixed parameters",
     response_model=Simulations,
-    responses={200: {"content": _FILES}},
+    responses={200: {"content": {NPY: FILE, NPZ: FILE}}},
 )
 def simulate(
     request: Annotated[SimulationRequest, Body(examples=[{"simulator": _SIMULATOR, "n": 2, "parameters": {"A": 5}}])],
 ) -> Response:
     catalogue = Catalogue(request)
     if request.format == "json":
-        content = orjson.dumps(catalogue.tables() | {"data": catalogue.data()}, option=orjson.OPT_SERIALIZE_NUMPY)
-        return Response(content, media_type="application/json")
+        return as_json(catalogue.tables() | {"data": catalogue.data()})
     chunks, media_type = (catalogue.npy(), NPY) if request.format == "npy" else (catalogue.npz(), NPZ)
     headers = {"Content-Disposition": f'attachment; filename="simulations.{request.format}"'}
     return StreamingResponse(chunks, 200, headers, media_type)

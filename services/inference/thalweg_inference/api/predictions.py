@@ -15,11 +15,13 @@ from thalweg_inference.estimators.estimator import Estimator
 from thalweg_inference.estimators.warnings import warnings_for
 from thalweg_inference.physics.measurement import check_bins
 from thalweg_physics.simulators import SpectrumSimulator
-from thalweg_service.errors import InvalidInputError
+from thalweg_service.errors import InvalidInputError, TooLargeError
 from thalweg_service.http.context import Store
 from thalweg_service.http.jobs import Id
 from thalweg_service.schema import Record
 
+MAX_ESTIMATES = 8_000_000
+"""Observations times parameters, which is what the size of a reply grows with."""
 _SPECTRUM = (5 / np.sqrt(SpectrumSimulator().k)).round(3).tolist()
 
 router = APIRouter(prefix="/estimators/{id}", tags=["estimators"])
@@ -69,6 +71,8 @@ def _opened(store: Path, id: str, data: NDArray[Any]) -> tuple[Estimator, Tensor
 
 
 def _estimates(estimator: Estimator, batch: Tensor) -> dict[str, Any]:
+    if len(batch) > (most := MAX_ESTIMATES // len(estimator.problem.param_names)):
+        raise TooLargeError(f"a batch for this estimator may have {most:,} observations; this has {len(batch):,}")
     prediction = estimator.predict(batch)
     return {
         "param_names": estimator.problem.param_names,

@@ -16,7 +16,7 @@ ROUNDING = 2e-5
 """Features are of order one, in single precision. No noise is taken to be smaller than this."""
 _PENALTY = 3.0
 """What a component must earn to be kept, in units of what one gains by chance. Akaike's criterion has 2."""
-_MOST_DECOMPOSED = 1024
+_MOST_DECOMPOSED = 2048
 """A full decomposition costs the cube of the number of features. Past this many, only the leading axes are found."""
 _LEADING, _SUBSPACE_ITERATIONS = 512, 2
 
@@ -34,7 +34,8 @@ class Components(NamedTuple):
 def principal_components(features: Tensor, unexplained: Tensor) -> Components:
     """The noise is first what the parameters leave `unexplained`, and then what the strong components leave too."""
     rows, columns = features.shape
-    decompose = _in_full(features) if columns <= _MOST_DECOMPOSED else _leading_only(features)
+    narrow = columns <= min(_MOST_DECOMPOSED, max(rows, _LEADING))
+    decompose = _in_full(features) if narrow else _leading_only(features)
     largest_by_chance = 1.05 * (1 + (columns / rows) ** 0.5) ** 2  # the edge of the Marchenko-Pastur law
 
     noise = unexplained + ROUNDING

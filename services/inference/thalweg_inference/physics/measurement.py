@@ -1,6 +1,5 @@
 """A user's observations as the measured power that a likelihood needs."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from thalweg_inference import arrays
+from thalweg_inference.estimators.summaries import rows_at_once
 from thalweg_inference.estimators.warnings import which_rows
 from thalweg_physics.maximum import Fit
 from thalweg_physics.simulators import PowerLawModel, SpectrumSimulator, ToyModel
@@ -23,10 +23,12 @@ def measured_power(model: PowerLawModel, data: NDArray[Any]) -> Tensor:
     batch = arrays.as_batch(data, model.data_shape)
     if len(batch) > MAX_OBSERVATIONS:
         raise TooLargeError(f"a batch may have {MAX_OBSERVATIONS:,} observations; this has {len(batch):,}")
+    power = observed = torch.from_numpy(batch)
     if batch.ndim == 2:
         arrays.require(batch, batch > 0, "expected positive power")
-    parts = torch.split(torch.from_numpy(batch), max(1, 2**18 // math.prod(model.data_shape)))
-    power = torch.cat([model.measure_power(part.double()) for part in parts])
+    else:
+        parts = torch.split(observed, rows_at_once(batch[0].size, observed.device))
+        power = torch.cat([model.measure_power(part.double()) for part in parts])
     usable = (power.amax(1) < LARGEST_POWER) & (power.median(1).values > 1 / LARGEST_POWER)
     if not usable.all():
         row = np.argmin(usable.numpy())
