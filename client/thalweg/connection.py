@@ -1,5 +1,6 @@
 """HTTP to one service. A problem document comes back as the error that it stands for."""
 
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,12 +8,16 @@ from typing import IO, Any
 from urllib.parse import quote
 
 import httpx
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from thalweg.paths import FilePath
 from thalweg_service.errors import InvalidInputError, ThalwegError, UnavailableError
 from thalweg_service.files import replacing
 from thalweg_service.problem import STATUSES
+
+Arrays = dict[str, NDArray[Any]]
 
 ERRORS = {401: UnavailableError} | {status: kind for kind, status in STATUSES.items()}
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
@@ -60,12 +65,15 @@ class Connection:
         target = Path(destination).expanduser()
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as draft, draft.open("wb") as file:
-            self.stream_to(file, method, path, **request)
+            self._stream_to(file, method, path, **request)
         return target
 
-    def stream_to(self, file: IO[bytes], method: str, path: str, **request: Any) -> None:
-        with self._reply(method, path, request) as reply:
-            file.writelines(reply.iter_bytes())
+    def post_for_arrays(self, path: str, **request: Any) -> Arrays:
+        """A .npz reply. It goes through a file, so that the arrays are in memory only once."""
+        with tempfile.TemporaryFile() as file:
+            self._stream_to(file, "POST", path, **request)
+            file.seek(0)
+            return dict(np.load(file))
 
     def items(self, path: str, **query: Any) -> Iterator[Any]:
         """Everything in a paged list, newest first."""
@@ -78,6 +86,10 @@ class Connection:
 
     def close(self) -> None:
         self._http.close()
+
+    def _stream_to(self, file: IO[bytes], method: str, path: str, **request: Any) -> None:
+        with self._reply(method, path, request) as reply:
+            file.writelines(reply.iter_bytes())
 
     @contextmanager
     def _reply(self, method: str, path: str, request: Mapping[str, Any]) -> Iterator[httpx.Response]:

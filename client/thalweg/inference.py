@@ -1,7 +1,6 @@
 """The inference service, from Python."""
 
 import io
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from thalweg import uploads
-from thalweg.connection import Connection, json_body, segment
+from thalweg.connection import Arrays, Connection, json_body, segment
 from thalweg.display import Summary
 from thalweg.jobs import Job, Jobs
 from thalweg.paths import FilePath, format_of, is_path
@@ -44,12 +43,14 @@ class Estimator(Reported):
     def predict(self, data: Any) -> Estimates:
         """Estimates for one observation or a batch: an array, a .npy file, or simulations as they were saved."""
         reply = self._send("predict", data, {})
-        return Estimates(**reply | {"mean": np.array(reply["mean"]), "std": np.array(reply["std"])})
+        flagged = {kind: reply[f"flagged.{kind}"].tolist() for kind in ("near_edge", "unfamiliar")}
+        mean, std = (np.ascontiguousarray(reply[name], float) for name in ("mean", "std"))
+        return Estimates(reply["param_names"].tolist(), mean, std, reply["warnings"].tolist(), flagged)
 
     def posterior(self, data: Any, n: int = 10_000, *, include_nuisance: bool = False, seed: int = 0) -> Posterior:
         """Joint posterior samples for one observation."""
         reply = self._send("posterior", data, {"n": n, "include_nuisance": include_nuisance, "seed": seed})
-        return Posterior(reply["param_names"], np.array(reply["samples"]), reply["notes"])
+        return Posterior(reply["param_names"].tolist(), reply["samples"].astype(float), reply["notes"].tolist())
 
     def download(self, path: FilePath) -> Path:
         return self._connection.download(f"{self._path}/download", path)
@@ -61,10 +62,12 @@ class Estimator(Reported):
         tested = self.evaluation.summary()
         return replace(tested, title=f"Estimator {self.id}. {tested.title}")
 
-    def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Any:
-        path, headers = f"{self._path}/{action}", {"Content-Type": "application/x-npy"}
+    def _send(self, action: str, data: Any, query: Mapping[str, Any]) -> Arrays:
+        headers = {"Content-Type": "application/x-npy", "Accept": "application/x-npz"}
         with _as_npy(data) as content:
-            return self._connection.call("POST", path, content=content, headers=headers, params=query)
+            return self._connection.post_for_arrays(
+                f"{self._path}/{action}", content=content, headers=headers, params=query
+            )
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,11 +92,8 @@ class Inference:
     def simulate(self, simulator: Simulator, n: int = 1, *, seed: int = 0, **parameters: float) -> Simulations:
         """Simulate at the parameters given, with the others drawn from the prior."""
         request = {"simulator": simulator, "n": n, "seed": seed, "parameters": parameters, "format": "npz"}
-        with tempfile.TemporaryFile() as file:  # so that the data are in memory only once
-            self._connection.stream_to(file, "POST", "/simulations", **json_body(request))
-            file.seek(0)
-            arrays = np.load(file)
-            return Simulations(arrays["param_names"].tolist(), arrays["parameters"], arrays["data"], arrays.get("k"))
+        arrays = self._connection.post_for_arrays("/simulations", **json_body(request))
+        return Simulations(arrays["param_names"].tolist(), arrays["parameters"], arrays["data"], arrays.get("k"))
 
     def save_simulations(self, simulator: Simulator, path: FilePath, **options: Any) -> Path:
         """Stream simulations to .npz or .json or, without their parameters, to .npy."""

@@ -107,6 +107,8 @@ def test_predictions_miss_by_their_error_bars_also_after_a_download(client, esti
     estimates = estimator.predict(simulations.data)
     pulls = (estimates.mean - simulations.parameters) / estimates.std
     assert pulls.std(axis=0) == pytest.approx([1, 1], abs=5 / np.sqrt(2 * 2000))
+    assert estimates.param_names == ["A", "B"]
+    assert simulations.parameters[:, 0].argmax() in estimates.flagged["near_edge"]
     copy = client.inference.upload_estimator(estimator.download(tmp_path / "estimator.safetensors"))
     np.testing.assert_array_equal(copy.predict(simulations.data).mean, estimates.mean)
     copy.delete()
