@@ -59,11 +59,6 @@ class Fisher:
         """The Cramér–Rao bound on each parameter, with the others marginalised."""
         return np.sqrt(np.diagonal(self.covariance()))
 
-    def conditional_errors(self) -> NDArray[np.float64]:
-        """The bound on each parameter when the others are known."""
-        with np.errstate(divide="ignore"):
-            return 1 / np.sqrt(np.diagonal(self.matrix))
-
     def marginalised(self, keep: Sequence[str]) -> "Fisher":
         """The information about `keep`, in that order, when nothing is known of the rest."""
         kept = self._positions(keep)
@@ -74,11 +69,6 @@ class Fisher:
         values, vectors = np.linalg.eigh(scaled[np.ix_(kept, kept)] - lost)
         left = (vectors * np.where(values > RANK_TOLERANCE, values, 0)) @ vectors.T
         return Fisher(tuple(keep), left * np.outer(scale[kept], scale[kept]))
-
-    def conditioned(self, keep: Sequence[str]) -> "Fisher":
-        """The information about `keep` when the rest are known."""
-        kept = self._positions(keep)
-        return Fisher(tuple(keep), self.matrix[np.ix_(kept, kept)])
 
     def combinations(self, fiducial: ArrayLike, logarithmic: bool | Sequence[bool] = False) -> list[Combination]:
         """Uncorrelated combinations at a point, from the best constrained to the worst.

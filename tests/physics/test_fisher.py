@@ -26,7 +26,6 @@ def test_marginalising_keeps_the_errors_in_any_units(seed):
     fisher = Fisher.from_covariance("abcd", covariance)
     np.testing.assert_allclose(fisher.covariance(), covariance, rtol=1e-7)
     np.testing.assert_allclose(fisher.marginalised("db").errors(), np.sqrt(np.diag(covariance))[[3, 1]], rtol=1e-7)
-    assert fisher.conditioned("d").errors()[0] == pytest.approx(fisher.conditional_errors()[3])
     for combination in fisher.combinations(np.zeros(4)):
         assert combination.error == pytest.approx(
             np.sqrt(combination.coefficients @ covariance @ combination.coefficients)

@@ -88,7 +88,7 @@ def as_json(result: dict[str, Any]) -> Response:
 
 def _as_npz(result: dict[str, Any]) -> Response:
     """An array for each field. Those of a nested object are named `object.field`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in result.items():
         flat |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
     file = io.BytesIO()

@@ -35,7 +35,7 @@ class Recipe:
     patience: int = 2
     """Rounds without a gain before the learning rate is cut."""
     cuts: int = 2
-    """Training stops at the next plateau after this many."""
+    """Training stops at the next plateau after this many, or sooner if one brings no gain."""
     cut_factor: float = 0.3
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.01
@@ -65,7 +65,8 @@ def _tuned(problem: Problem, options: TrainingOptions, training_rows: int | None
     if options.architecture == "paper":
         return Recipe(512, 2e-3, max_samples=10**7, steps_per_round=200, patience=5, cuts=3)
     if training_rows is not None:
-        return Recipe(256, 5e-3, max_samples=4 * 10**6, patience=4, weight_decay=0.05)
+        patience = 8 if training_rows < 4096 else 4  # a small set has short rounds
+        return Recipe(256, 5e-3, max_samples=4 * 10**6, patience=patience, weight_decay=0.05)
     if problem.has_maps:
         return Recipe(256, 2e-3, max_samples=100_000 if problem.gaussian else 50_000, steps_per_round=32)
     return Recipe(512, 4e-3, max_samples=1_500_000, steps_per_round=32)
