@@ -12,6 +12,7 @@ from benchmarks.interfaces.feature import Ways, feature, posted, saved
 from thalweg_degeneracy import DegenDetector, DiagnosticsRunner
 from thalweg_degeneracy.covariance import MatrixRequest, combinations
 from thalweg_degeneracy.detector import detect
+from thalweg_degeneracy.exports import WRITERS
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.readers import read
 
@@ -97,18 +98,18 @@ def search_an_array(bench, rows):
     )
 
 
-@feature(FEATURES, "Report (the command also reads and searches)", **ROWS)
+@feature(FEATURES, "Report", **ROWS)
 def report(bench, rows):
     found, result, page = analysis(bench, rows), saved_result(bench, rows), bench.folder / "report.html"
     return Ways(
         library=lambda: DiagnosticsRunner(result).run(formats=[]),
         http=lambda: saved(bench.services.degeneracy, f"/v1/analyses/{found.id}/report", page),
         client=lambda: found.save_report(page),
-        command=["detect", chain(bench, rows), "--report", page],
+        command=["report", found.id, "--report", page],
     )
 
 
-@feature(FEATURES, "Every figure as PDF (the library adds the report; the command reads and searches)", **ROWS)
+@feature(FEATURES, "Every figure as PDF (the library adds the report)", **ROWS)
 def figures(bench, rows):
     found, result, pdf = analysis(bench, rows), saved_result(bench, rows), bench.folder / "figure.pdf"
     get = partial(saved, bench.services.degeneracy, destination=pdf, params={"format": "pdf"})
@@ -117,16 +118,18 @@ def figures(bench, rows):
         library=lambda: DiagnosticsRunner(result).run(),
         http=lambda: [get(f"/v1/analyses/{found.id}/figures/{name}") for name in names],
         client=lambda: [found.save_figure(name, pdf) for name in names],
-        command=["detect", chain(bench, rows), "--no-report", "--figures", "figures"],
+        command=["report", found.id, "--no-report", "--figures", "figures"],
     )
 
 
-@feature(FEATURES, "Export to GetDist", **ROWS)
+@feature(FEATURES, "The four exports", **ROWS)
 def export(bench, rows):
-    found, source = analysis(bench, rows), bench.folder / "derived.py"
+    found = analysis(bench, rows)
+    get = partial(saved, bench.services.degeneracy, destination=bench.folder / "export.txt")
     return Ways(
-        http=lambda: saved(bench.services.degeneracy, f"/v1/analyses/{found.id}/exports/getdist", source),
-        client=lambda: found.export("getdist"),
+        http=lambda: [get(f"/v1/analyses/{found.id}/exports/{language}") for language in WRITERS],
+        client=lambda: [found.export(language) for language in WRITERS],
+        command=["report", found.id, "--no-report", "--exports", "exports"],
     )
 
 

@@ -180,7 +180,7 @@ def posterior(bench, n):
     )
 
 
-@feature(FEATURES, "Bridge (the command adds the report)", "samples", 2000, 200_000)
+@feature(FEATURES, "Bridge", "samples", 2000, 200_000)
 def bridge(bench, n):
     trained, (file, _) = estimator(bench, with_bins(12)), suite(bench, with_bins(12), 1)
     return Ways(
@@ -188,7 +188,7 @@ def bridge(bench, n):
             bench.services.degeneracy, {"json": post_npy(bench, f"/v1/estimators/{trained.id}/posterior", file, n=n)}
         ),
         client=lambda: bench.client.bridge(trained, file, n),
-        command=["bridge", trained.id, file, "-n", n],
+        command=["bridge", trained.id, file, "-n", n, "--no-report"],
     )
 
 
@@ -198,6 +198,7 @@ def report(bench, bins):
     return Ways(
         http=lambda: saved(bench.services.inference, f"/v1/estimators/{trained.id}/report", page),
         client=lambda: trained.save_report(page),
+        command=["report", trained.id, "--report", page],
     )
 
 
@@ -215,13 +216,13 @@ def copy(bench, bins):
 @feature(FEATURES, "Evaluation study", "bins", 20, 1000)
 def evaluation(bench, bins):
     id = estimator(bench, with_bins(bins)).id
-    return study(bench, "evaluation", ["evaluate", id], estimator_id=id)
+    return study(bench, "evaluation", ["evaluate", id, "--no-report"], estimator_id=id)
 
 
-@feature(FEATURES, "Saliency study (the command adds the report)", "bins", 20, 1000)
+@feature(FEATURES, "Saliency study", "bins", 20, 1000)
 def saliency(bench, bins):
     id = estimator(bench, with_bins(bins)).id
-    return study(bench, "saliency", ["saliency", id], estimator_id=id)
+    return study(bench, "saliency", ["saliency", id, "--no-report"], estimator_id=id)
 
 
 def study(bench, kind, command, **request):
