@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from thalweg_degeneracy.equations.calculus import FUNCTIONS, differentiate, evaluate
 from thalweg_degeneracy.equations.digits import measurement
 from thalweg_degeneracy.equations.expression import call, column, constant, constants_of, with_constants
-from thalweg_degeneracy.equations.forms import as_equation, as_product, components, length
+from thalweg_degeneracy.equations.forms import as_equation, as_product, components, length, weighted_sum
 from thalweg_degeneracy.equations.parsing import parse
 from thalweg_degeneracy.equations.printing import LATEX, TEXT, code, latex_name, render
 from thalweg_service.errors import InvalidInputError
@@ -76,6 +76,12 @@ def test_plainer_forms_are_shorter():
     forms = ["p0 + 2.1*p1", "log(p0) + 2.1*log(p1)", "p0 + 2.1*p1**2", "p0 + (p1 - 1.2)**2", "p0 + 2.1*p1 + p1**2"]
     lengths = [length(as_equation(parse(form, free=True))) for form in forms]
     assert lengths == sorted(set(lengths))
+
+
+def test_a_form_that_holds_in_any_units_is_shorter_than_one_that_adds_one():
+    x, y = column(0), column(1)
+    of_a_sum, shifted = (weighted_sum([call("log", y), call("log", inner)], [1, 0.3]) for inner in (x + y, x + 1))
+    assert length(of_a_sum) < length(shifted)
 
 
 @pytest.mark.parametrize(

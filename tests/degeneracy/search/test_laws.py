@@ -69,6 +69,13 @@ def test_an_off_centre_ring_is_written_about_its_centre(rng):
     assert ring.constant == pytest.approx(4, abs=0.02)
 
 
+@pytest.mark.parametrize("seed", range(100, 106))
+def test_a_loose_line_does_not_end_the_search_for_the_wave_on_it(seed):
+    law = LAWS["wave on a slope"]
+    result = DegenDetector(*law.sample(np.random.default_rng(seed))).search_couplings()
+    assert law.is_among(result.model_dump()["relations"])
+
+
 def test_two_masses_with_a_known_chirp_mass_give_it(rng):
     ratio = rng.uniform(0.3, 1, 3000)
     heavy = rng.normal(8, 0.001, 3000) * (1 + ratio) ** 0.2 / ratio**0.6

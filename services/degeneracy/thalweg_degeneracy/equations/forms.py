@@ -38,6 +38,8 @@ POWER_LAW_LENGTH = 0.1
 """All the logarithms of a power law together, as it is written with none."""
 SHIFT_SAVING = 0.5
 """So that (x − a)² is shorter than x² − 2·a·x."""
+SHIFT_BY_ONE_LENGTH = 1.25
+"""x + 1 holds in one system of units only, so it is longer than x + y, which holds in any."""
 SHARED_EXPONENT_SAVING = 0.75
 """Two factors with the same exponent need it written only once."""
 
@@ -92,8 +94,11 @@ def is_coefficient(equation: Expr) -> list[bool]:
 def shape_length(shape: Expr) -> float:
     """What one more term of this shape adds to an equation's length."""
     parts = nodes(shape)
-    shifts = sum(node.op == "add" and node.args[-1].op == "constant" for node in parts)
-    return COEFFICIENT_LENGTH + sum(LENGTHS[node.op] for node in parts) - shifts * SHIFT_SAVING
+    sums = [node for node in parts if node.op == "add"]
+    shifts = sum(node.args[-1].op == "constant" for node in sums)
+    by_one = sum(node.args[-1].op == "number" and not constants_of(node) for node in sums)
+    adjustment = by_one * SHIFT_BY_ONE_LENGTH - shifts * SHIFT_SAVING
+    return COEFFICIENT_LENGTH + sum(LENGTHS[node.op] for node in parts) + adjustment
 
 
 def length(equation: Expr) -> float:

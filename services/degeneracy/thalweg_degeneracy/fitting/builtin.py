@@ -24,20 +24,20 @@ class Stage(NamedTuple):
     run: Callable[[Search], None]
     unbeatable: float = -np.inf
     """No later stage has a form as short as this excess length that is worth looking for."""
-    settled: float = -np.inf
-    """A form with no more excess length than this may leave a faint pattern, and still end the search."""
+    is_broad: bool = False
+    """Whether a faint pattern may end the search. Before curves are tried, it may be the trace of a strong wave."""
 
 
 PLAIN_STAGES = (
     Stage(Search.lines_and_power_laws, unbeatable=0.2),
-    Stage(Search.plain_forms, unbeatable=2.75, settled=1.0),
-    Stage(Search.implicit_forms, unbeatable=2.75, settled=1.0),
+    Stage(Search.plain_forms, unbeatable=2.75),
+    Stage(Search.implicit_forms, unbeatable=2.75),
 )
 ALL_STAGES = (
     *PLAIN_STAGES,
-    Stage(Search.curves, unbeatable=4.0, settled=4.0),
-    Stage(Search.compounds, unbeatable=5.0, settled=5.0),
-    Stage(Search.variations, unbeatable=8.0, settled=8.0),
+    Stage(Search.curves, unbeatable=4.0, is_broad=True),
+    Stage(Search.compounds, unbeatable=5.0, is_broad=True),
+    Stage(Search.variations, unbeatable=8.0, is_broad=True),
     Stage(Search.variations_again),
 )
 
@@ -72,6 +72,6 @@ def _leaves_nothing(winner: Fit, table: Table, contest: Contest, stage: Stage) -
         return fit.is_noiseless
     left = pattern(fit)
     is_unrivalled = winner.thickness < 1.2 * min(each.thickness for each in contest.fits)
-    if winner.excess_length <= stage.settled and is_unrivalled:
+    if stage.is_broad and is_unrivalled:
         return bool(left.in_mean < SUSPICIOUS or left.share < max(FAINT, fit.thickness))
     return bool(max(left.in_mean, left.in_width) < SUSPICIOUS)
