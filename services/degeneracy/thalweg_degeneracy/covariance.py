@@ -83,10 +83,10 @@ def combinations(request: MatrixRequest) -> Combinations:
     try:
         with np.errstate(over="raise", invalid="raise"):
             fisher = _fisher(request).marginalised(names)
-            errors = fisher.errors()
+            covariance, errors = fisher.covariance(), fisher.errors()
             is_positive = (point > 3 * np.where(np.isfinite(errors), errors, 0)).all()
             in_logs = bool(is_positive if request.log_mode is None else request.log_mode)
-            found = [_written(axis, fisher, point, in_logs) for axis in fisher.combinations(point, in_logs)]
+            found = [_written(axis, covariance, point, in_logs) for axis in fisher.combinations(point, in_logs)]
     except (ValueError, FloatingPointError) as error:
         raise InvalidInputError(f"This matrix cannot be used: {error}.") from error
     known = {name: float(error) if np.isfinite(error) else None for name, error in zip(names, errors, strict=True)}
@@ -99,16 +99,16 @@ def _fisher(request: MatrixRequest) -> Fisher:
     return Fisher.from_covariance(request.param_names, request.covariance)
 
 
-def _written(axis: Axis, fisher: Fisher, point: Floats, in_logs: bool) -> Combination:
+def _written(axis: Axis, covariance: Floats, point: Floats, in_logs: bool) -> Combination:
     slopes = 1 / point if in_logs else np.ones_like(point)
-    coefficients, error = _rounded(axis, fisher, slopes)
+    coefficients, error = _rounded(axis, covariance, slopes)
     used = np.flatnonzero(coefficients)
     shapes = [call("log", column(i)) if in_logs else column(i) for i in range(len(used))]
     equation = from_terms(map(Term, map(number, coefficients[used]), shapes))
     level = float(coefficients @ (np.log(point) if in_logs else point))
     if in_logs and abs(level) < 100:
         equation, level, error = as_product(equation), np.exp(level), error * np.exp(level)
-    names, scatter = [fisher.names[i] for i in used], error if np.isfinite(error) else None
+    names, scatter = [axis.names[i] for i in used], error if np.isfinite(error) else None
 
     def statement(labels: list[str], style: Style, unconstrained: str) -> str:
         left = render(equation, labels, style)
@@ -121,13 +121,12 @@ def _written(axis: Axis, fisher: Fisher, point: Floats, in_logs: bool) -> Combin
         scatter=scatter,
         text=statement(names, TEXT, " is unconstrained"),
         latex=statement([latex_name(name) for name in names], LATEX, r"\ \mathrm{is\ unconstrained}"),
-        coefficients=dict(zip(fisher.names, axis.coefficients.tolist(), strict=True)),
+        coefficients=dict(zip(axis.names, axis.coefficients.tolist(), strict=True)),
     )
 
 
-def _rounded(axis: Axis, fisher: Fisher, slopes: Floats) -> tuple[Floats, float]:
+def _rounded(axis: Axis, covariance: Floats, slopes: Floats) -> tuple[Floats, float]:
     """The coefficients to the digits that matter, and the error of the combination that they give."""
-    covariance = fisher.covariance()
     if not np.isfinite(covariance).all():
         # A singular matrix leaves no room for error: the least change mixes in what is unconstrained.
         return np.array([rounded_to(value, abs(value), 12) for value in axis.coefficients]), axis.error

@@ -82,14 +82,15 @@ class Table:
     def rows(self, kept: Indices | Mask, weights: Floats | None = None) -> Self:
         shares = (self.weights if weights is None else weights)[kept]
         chains = None if self.chains is None else self.chains[kept]
-        return type(self)(np.ascontiguousarray(self.columns[:, kept]), shares / shares.sum(), chains)
+        return type(self)(self.columns.take(np.arange(len(self))[kept], axis=1), shares / shares.sum(), chains)
 
     def thinned(self, size: int, rng: np.random.Generator) -> Self:
         """About `size` rows in their own order, standing for the same distribution over the same range."""
         if len(self) <= size:
             return self
         kept, weights = thinning(self.weights, size, rng)
-        kept[self.columns.argmin(axis=1)] = kept[self.columns.argmax(axis=1)] = True
+        for column in self.columns:  # one at a time, as argmin copies an array that is read-only
+            kept[column.argmin()] = kept[column.argmax()] = True
         return self.rows(kept, np.where(weights > 0, weights, np.minimum(self.weights, 1e-3 / size)))
 
     def shuffled(self, rng: np.random.Generator) -> Floats:
