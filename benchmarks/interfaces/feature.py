@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import orjson
+
 from benchmarks.harness import Services
 from thalweg import Client
 
@@ -59,4 +61,4 @@ def saved(client, path, destination, method="GET", **request):
 
 
 def posted(client, path, **request):
-    return client.post(path, **request).raise_for_status().json()
+    return orjson.loads(client.post(path, **request).raise_for_status().content)

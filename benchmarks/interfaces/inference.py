@@ -167,8 +167,8 @@ def prediction(model):
     return ways
 
 
-feature(FEATURES, "Predict", "spectra", 1, 300_000)(prediction(SPECTRA))
-feature(FEATURES, "Predict", "fields of 96²", 1, 5000)(prediction(FIELDS))
+feature(FEATURES, "Predict", "spectra", 2, 300_000)(prediction(SPECTRA))
+feature(FEATURES, "Predict", "fields of 96²", 2, 5000)(prediction(FIELDS))
 
 
 @feature(FEATURES, "Estimator's posterior", "samples", 1000, 200_000)
