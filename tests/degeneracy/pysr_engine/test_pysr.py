@@ -3,13 +3,14 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from typing import get_args
 
 import numpy as np
 import psutil
 import pytest
 
-from benchmarks.harness import finish, wait
+from benchmarks.harness import as_json, finish, wait
 from benchmarks.pysr_engine import is_the_s_curve, s_curve
 from tests.service.cluster import eventually, is_gone
 from thalweg_degeneracy import DegenLogMode
@@ -33,8 +34,9 @@ def scripts_under(pid):
     """The processes that run the script, with their launcher and their watcher."""
     found = []
     for child in psutil.Process(pid).children(recursive=True):
-        if str(SCRIPT) in (child.as_dict(["cmdline"])["cmdline"] or []):
-            found.append(child)
+        with suppress(psutil.NoSuchProcess):  # the launcher starts some that end at once
+            if str(SCRIPT) in child.cmdline():
+                found.append(child)
     return found
 
 
@@ -78,7 +80,7 @@ def test_it_dies_with_its_parent():
 
 def test_the_service_finds_the_s_curve_and_cancels_a_long_search(degeneracy):
     others = set(scripts_under(None))
-    samples_id = degeneracy.post("/v1/samples", json=s_curve()).raise_for_status().json()["id"]
+    samples_id = degeneracy.post("/v1/samples", **as_json(*s_curve())).raise_for_status().json()["id"]
     request = {"samples_id": samples_id, "engine": "pysr", "coupling_depth": 3}
     result = finish(degeneracy, degeneracy.post("/v1/analyses", json=request | {"niterations": 5}))
     assert is_the_s_curve(result["relations"][0])
