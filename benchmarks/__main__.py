@@ -29,8 +29,10 @@ print(f"{len(os.sched_getaffinity(0))} cores of{processor.partition(':')[2]}, Py
 failed = []
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"## {name}\n", flush=True)
-    process, seconds = timed(subprocess.run, [sys.executable, "-m", f"benchmarks.{name}"])
+    command = [sys.executable, "-m", f"benchmarks.{name}"]
+    process, seconds = timed(subprocess.run, command, stderr=subprocess.PIPE, text=True)
     print(f"It took {seconds:.0f} s.\n")
     if process.returncode:
+        print(process.stderr, file=sys.stderr)  # otherwise it holds only the logs of the services
         failed.append(name)
 sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)
