@@ -46,8 +46,7 @@ class Shown:
 
 def summarise(result: "Result", typeset: bool = False) -> Summary:
     rows = [
-        ("implied" if relation.implied else relation.kind, rf"\({relation.latex}\)" if typeset else relation.text)
-        for relation in result.relations
+        (relation.shown_kind, rf"\({relation.latex}\)" if typeset else relation.text) for relation in result.relations
     ]
     return Summary(result.summary, ("kind", "relation"), rows, result.notes)
 

@@ -93,6 +93,10 @@ class Relation(Equation):
     implied: bool = False
     """Whether it only follows from tighter pairs in the list, or from how the files' derived columns were computed."""
 
+    @property
+    def shown_kind(self) -> str:
+        return "implied" if self.implied else self.kind
+
     def columns(self, samples: Samples) -> Floats:
         """A row for each of p0, p1, ..., ready for `evaluate`."""
         return samples.select(self.parameters).values.T
@@ -143,7 +147,7 @@ class Result(Record):
     format_version: int = FORMAT_VERSION
 
     def __str__(self) -> str:
-        lines = (f"  {'implied' if each.implied else each.kind}: {each.text}" for each in self.relations)
+        lines = (f"  {each.shown_kind}: {each.text}" for each in self.relations)
         return "\n".join([self.summary, *lines])
 
     @property

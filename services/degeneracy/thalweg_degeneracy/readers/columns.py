@@ -47,7 +47,7 @@ def _numbered(draws: Draws, options: ReadOptions) -> Draws:
             draws = as_weight_and_misfit(draws).noting(TOOK_TWO_COLUMNS)
         elif unnamed and not options.asked_weights:
             draws = with_guessed_weights(draws)
-    draws = replace(draws, parameters=tuple(Parameter(f"param{i + 1}") for i in range(draws.values.shape[1])))
+    draws = replace(draws, parameters=Parameter.numbered(draws.values.shape[1]))
     note = "The columns have no names, so they are numbered. Set param_names to name them."
     return draws if options.param_names else draws.noting(note)
 

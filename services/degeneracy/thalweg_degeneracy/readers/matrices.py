@@ -58,7 +58,7 @@ def _with_companions(draws: Draws, beside: Arrays, shape: tuple[int, ...], swapp
     densities = [name for name in columns if LOG_POSTERIOR.fullmatch(name) or LOG_LIKELIHOOD.fullmatch(name)]
     if asked in columns:  # It joins the table, where the user's choice is looked for.
         weights = [asked]
-        own = draws.parameters or tuple(Parameter(f"param{i + 1}") for i in range(draws.values.shape[1]))
+        own = draws.parameters or Parameter.numbered(draws.values.shape[1])
         values = np.column_stack([draws.values, columns[asked]])
         draws = replace(draws, values=values, parameters=(*own, Parameter(asked)))
     elif weights:

@@ -32,6 +32,11 @@ class Parameter:
     """Written by the sampler about itself, such as a log-likelihood: analysed only when asked for."""
 
     @classmethod
+    def numbered(cls, count: int) -> tuple[Self, ...]:
+        """For columns that have no names."""
+        return tuple(cls(f"param{i + 1}") for i in range(count))
+
+    @classmethod
     def named(cls, name: str) -> Self:
         """As in GetDist, a trailing * marks a derived parameter and is no part of its name."""
         return cls(name.removesuffix("*"), derived=name.endswith("*"))
