@@ -14,6 +14,9 @@ from thalweg_degeneracy.screening.groups import NOTICEABLE
 from thalweg_degeneracy.screening.yardstick import Pattern, Yardstick
 from thalweg_degeneracy.table import CLIP, FAR, RESOLUTION, STRAYS, TAIL, Table
 
+MINORITY = 0.2
+"""So small a share of the rows says nothing of an equation as a whole."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -82,7 +85,7 @@ class Fit:
         direction, steepness = self._across
         moved = self.table.columns - CLIP * self.thickness * np.sign(self.residuals) * direction
         change = (differentiate(self.equation, moved).by_column * direction).sum(axis=0) / steepness
-        return bool(self.table.weights @ ~((change > 0.5) & (change < 2)) > 2 * STRAYS)
+        return bool(self.table.weights @ ~((change > 0.5) & (change < 2)) > MINORITY)
 
     def is_monotonic(self, i: int) -> bool:
         """Whether F can be solved for this column."""
@@ -96,7 +99,7 @@ class Fit:
         """
         shuffled = self.table.shuffled(rng)
         values = evaluate(self.equation, shuffled.columns)
-        if np.isfinite(values).mean() < 2 * STRAYS:
+        if np.isfinite(values).mean() < MINORITY:
             return 0.0
         shuffled, values = shuffled.rows(np.isfinite(values)), values[np.isfinite(values)]
         chance = shuffled.centred(values.clip(*np.quantile(values, [TAIL, 1 - TAIL])))

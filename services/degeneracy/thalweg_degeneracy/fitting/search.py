@@ -31,6 +31,8 @@ ROWS = 400
 """Moves are tried on so few that the calls into NumPy, and not the arithmetic, take the time."""
 BEAM = 6
 """Of each kind of move, so many are fitted to the end. It is tuned on the Feynman equations."""
+LEADERS = 4
+"""So many of the best forms pass from one stage of a search to the next."""
 SIZES = (3 * CAP, CAP, ROWS / 2, CAP / 2.5)
 """Forms take turns to be expanded as if on so many rows: the short ones for breadth, the tight ones for depth.
 
@@ -136,7 +138,7 @@ class Search:
             for each in by_misfit
             if each.key in self.pool
         }
-        return sorted(kinds.values(), key=lambda each: each.misfit + floors.get(each.response, 0))[: len(SIZES)]
+        return sorted(kinds.values(), key=lambda each: each.misfit + floors.get(each.response, 0))[:LEADERS]
 
     def _unexpanded_best(self) -> Regression | None:
         best = self.finalists.best

@@ -10,7 +10,7 @@ from thalweg_degeneracy.fitting import seeds
 from thalweg_degeneracy.fitting.choice import Choice
 from thalweg_degeneracy.fitting.engine import Engine
 from thalweg_degeneracy.fitting.fit import Fit
-from thalweg_degeneracy.fitting.search import SIZES, Search
+from thalweg_degeneracy.fitting.search import LEADERS, Search
 from thalweg_degeneracy.grammar.length import TERM
 from thalweg_degeneracy.options import Options
 from thalweg_degeneracy.table import Table
@@ -67,9 +67,7 @@ def select(
     is_noise = choice and search.finalists.pattern(choice.best).is_noise
     is_settled = is_noise and (table.width > 2 or search.possible_gain() < TERM)
     if not is_settled and (table.width <= IMPLICIT_WIDTH or engine is not None):
-        leaders = [
-            (each.response, each.form) for each in sorted(search.finalists, key=search.finalists.cost)[: len(SIZES)]
-        ]
+        leaders = [(each.response, each.form) for each in sorted(search.finalists, key=search.finalists.cost)[:LEADERS]]
         own = [*seeds.with_total(bulk, starts), *seeds.quadrics(bulk)] if fits > 0 and engine is None else []
         symmetric = Search(table, rng, may_grow=engine is None and not is_noise)
         starts = [(response._replace(is_implicit=True), form) for response, form in (*starts, *leaders, *own)]

@@ -28,8 +28,8 @@ LEAST_WEIGHT = 0.02
 """A lighter blob is taken for strays. It has only the least peak count in a chain of a thousand rows."""
 LEAST_PEAK_COUNT = 25
 """In a peak with fewer rows, an empty valley beside it is under 5σ."""
-GRID_SIZES = range(2 * WINDOW - 1, STEPS_PER_RANGE)
-"""A column with so few values was stepped through, and its gaps separate nothing."""
+GRID_SIZES = range(5, STEPS_PER_RANGE)
+"""A column with so few values was stepped through, and its gaps separate nothing. With fewer still, each is a mode."""
 ANGLE_RANGES = ((0, 2 * np.pi), (-np.pi, np.pi), (0, np.pi), (-np.pi / 2, np.pi / 2), (0, 360), (-180, 180))
 """Those that samplers use."""
 

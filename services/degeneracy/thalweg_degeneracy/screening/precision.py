@@ -16,6 +16,8 @@ SAMPLED = 200
 """Values that are looked at. So many are never all round by chance."""
 STEPS_PER_RANGE = 50
 """A column with fewer steps than this in its range holds whole numbers or another grid. Saved numbers have more."""
+SLACK = 0.02
+"""Of a step: how far binary arithmetic may leave a saved decimal from its multiple."""
 
 
 class Precision(NamedTuple):
@@ -45,5 +47,5 @@ class Precision(NamedTuple):
 
 def _kept_to(steps: Floats, sizes: Floats, extent: float) -> Floats:
     """The rows of steps of which all the sizes are multiples."""
-    are_multiples = (np.abs(sizes / steps - np.round(sizes / steps)) < 1 / STEPS_PER_RANGE).all(axis=1)
+    are_multiples = (np.abs(sizes / steps - np.round(sizes / steps)) < SLACK).all(axis=1)
     return np.asarray(steps[are_multiples & (steps.max(axis=1) < extent / STEPS_PER_RANGE)])
