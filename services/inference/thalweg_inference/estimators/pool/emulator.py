@@ -15,6 +15,7 @@ from torch import Tensor
 
 from thalweg_inference.estimators.components import ROUNDING
 from thalweg_inference.estimators.pool.dependence import legendre
+from thalweg_physics.gamma import standard_gamma
 
 HIGHEST_DEGREE = 12
 _MOST_FACTORS, _MOST_TERMS, _MOST_CANDIDATES, _ROUNDS = 4, 600, 1200, 10
@@ -55,7 +56,7 @@ class Emulator(NamedTuple):
     def simulate(self, unit: Tensor, generator: torch.Generator) -> Tensor:
         """(features, n) for (parameters, n)"""
         mean = self.whitened_mean(unit)
-        chi_squared = 2 * torch._standard_gamma((self.freedom / 2).expand(unit.shape[1]).contiguous(), generator)
+        chi_squared = 2 * standard_gamma(self.freedom[None] / 2, unit.shape[1], generator)[:, 0]
         noise = torch.randn(mean.shape, generator=generator) * (self.freedom / chi_squared).sqrt()
         draws: Tensor = torch.linalg.solve_triangular(self.whitening, mean + noise, upper=False)
         return draws
