@@ -69,7 +69,7 @@ def export(result: Result, samples: Samples, language: Language, relation: int |
     if language not in WRITERS:
         if relation is not None:
             raise InvalidInputError("The coordinates are made of all the relations, so they take no `relation`.")
-        return _coordinates(result, samples)[language]
+        return coordinate_exports(result, samples)[language]
     chosen = combinations(result, samples)
     if relation is not None and not 1 <= relation <= len(chosen):
         raise NotFoundError(f"There is no relation {relation}: this result has {len(chosen)}.")
@@ -80,7 +80,7 @@ def export_files(result: Result, samples: Samples) -> dict[str, str]:
     """Every export that this result has, by the name of its file."""
     texts = {language: export(result, samples, language) for language in WRITERS}
     with suppress(ConflictError):
-        texts |= _coordinates(result, samples)
+        texts |= coordinate_exports(result, samples)
     return {FILE_NAMES[language]: text for language, text in texts.items()}
 
 
@@ -140,7 +140,8 @@ FILE_NAMES: dict[Language, str] = {
 }
 
 
-def _coordinates(result: Result, samples: Samples) -> dict[Language, str]:
+def coordinate_exports(result: Result, samples: Samples) -> dict[Language, str]:
+    """Both come from one fit."""
     from thalweg_degeneracy.coordinates.fitting import fit_coordinates  # SciPy's splines are slow to import
     from thalweg_degeneracy.coordinates.source import as_cobaya_block, as_module
 

@@ -30,11 +30,17 @@ class Outputs(Drawings):
         return self._plots
 
     def export(self, language: exports.Language, relation: int | None) -> str:
+        if language not in exports.WRITERS and relation is None:
+            return self._coordinates[language]
         return exports.export(self.result, self.samples, language, relation)
 
     def table(self, table_format: TableFormat) -> Iterator[bytes]:
         """The samples, with a new column for each degeneracy."""
         return table_bytes(exports.columns_with_combinations(self.result, self.samples), table_format)
+
+    @cached_property
+    def _coordinates(self) -> dict[exports.Language, str]:
+        return exports.coordinate_exports(self.result, self.samples)
 
     @cached_property
     def _plots(self) -> list["Plot"]:

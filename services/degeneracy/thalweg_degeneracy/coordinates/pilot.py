@@ -32,15 +32,15 @@ class Pilot:
             raise ConflictError("These samples are of many posteriors, and coordinates are made for one.")
         determined = {each.name for each in result.derived if each.follows_from}
         determined |= {each.subject for each in result.definitions}
-        searched = samples.select(result.param_names)
-        free = [each for each in searched.parameters if not (each.bookkeeping or each.name in determined)]
+        searched = [samples.parameters[samples.names.index(name)] for name in result.param_names]
+        free = [each for each in searched if not (each.bookkeeping or each.name in determined)]
         # A run in earlier coordinates has the parameters themselves only as derived columns.
         names = [each.name for each in free if not each.derived] or [each.name for each in free]
         if not names:
             raise ConflictError("Coordinates replace sampled parameters, and this analysis has none.")
         if len(names) > MAX_PARAMETERS:
             raise ConflictError(f"Coordinates take up to {MAX_PARAMETERS} parameters. Choose some with `params`.")
-        sampled = searched.select(names)
+        sampled = samples.select(names)
         bounds = list(map(_bounds, sampled.parameters, sampled.values.T))
         whole = cls(names, bounds, sampled.values, sampled.weights / sampled.weights.sum(), sampled.chain_lengths)
         # Rows of next to no weight, such as a nested run's first, lie far out and would upset the fit.
