@@ -53,6 +53,16 @@ def test_curved_posteriors_where_the_gaussian_formula_fails(name, size):
     assert found.gaussian_sigma < truth.sigma(shift) - 1
 
 
+@pytest.mark.parametrize(("name", "size"), [("a blob under a banana", 2), ("two modes and a box", 6)])
+def test_the_error_of_an_extrapolated_tension_reaches_the_truth(name, size):
+    truth = Truth(PAIRS[name], size)
+    shift = truth.shift_for(4.5)
+    found = between(*truth.draw(np.random.default_rng(0), 8000, shift))
+    assert found.extrapolated
+    assert found.at_least < truth.sigma(shift) == pytest.approx(found.sigma, abs=2 * found.error)
+    assert found.error < 1
+
+
 def test_a_short_chain_keeps_its_bend():
     rng, truth = np.random.default_rng(0), Truth(Pair(banana, blob, 0.35, (0, -1)), 2)
     shift, found = truth.shift_for(2.5), []

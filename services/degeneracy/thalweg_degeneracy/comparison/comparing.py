@@ -99,11 +99,11 @@ def tension(first: Posterior, second: Posterior, found: Directions, options: Com
 
 
 def _undiluted(difference: Difference, suspects: list[int], whole: Significance, seed: int) -> Significance | None:
-    """Only where it is a tension worth stating, and is higher by more than its error."""
+    """Only where it is a tension worth stating, and is higher by more than its error. Both share any extrapolation."""
     if not (idle := idle_combinations(difference, suspects)).size:
         return None
     found = significance_at_equal(difference, idle, seed)
-    if found.sigma < max(1, whole.sigma + found.error):
+    if found.sigma < max(1, whole.sigma + (0 if found.extrapolated else found.error)):
         return None
     return found.model_copy(update=what_counts(difference, idle, suspects))
 

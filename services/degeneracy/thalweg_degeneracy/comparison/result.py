@@ -23,7 +23,7 @@ class Significance(Record):
     sigma: float
     """The significance of the shift between two independent posteriors, as a two-sided normal equivalent."""
     error: float
-    """The standard error of `sigma`, from the finite samples and the fit's detail. Extrapolation may miss by more."""
+    """The standard error of `sigma`, from the finite samples, the fit's detail, and how far it is extrapolated."""
     p_value: float
     extrapolated: bool
     """True if too few samples reach this far, so that `sigma` rests on the tails of a fit."""

@@ -46,7 +46,7 @@ def significance(difference: Difference, seed: int) -> Significance:
         sigma, error = counted, math.hypot(error, counted - sigma)
     resolved = resolved and (len(fitted.shares) == 1 or sigma <= MOST_SIGMA_OF_A_MIXTURE)
     unseen = UNSEEN_DRAWS / min(*(run.effective_size for run in drawn), count)
-    return _stated(difference.names, sigma, error, None if resolved else hits.mean() + unseen, shift, seed)
+    return _stated(difference, sigma, error, None if resolved else hits.mean() + unseen, shift, seed)
 
 
 def significance_at_equal(difference: Difference, combinations: Floats, seed: int) -> Significance:
@@ -63,7 +63,7 @@ def significance_at_equal(difference: Difference, combinations: Floats, seed: in
     log_p, error = _fitted_tail(slices, -shift, seed)
     sigma, unseen = to_sigma(log_p), UNSEEN_DRAWS / min(run.effective_size for run in difference.runs)
     resolved = math.exp(log_p) > unseen and (len(slices[0].shares) == 1 or sigma <= MOST_SIGMA_OF_A_MIXTURE)
-    return _stated(difference.names, sigma, error, None if resolved else unseen, shift, seed)
+    return _stated(difference, sigma, error, None if resolved else unseen, shift, seed)
 
 
 def _fitted_tail(mixtures: Sequence[Mixture], point: Floats, seed: int) -> tuple[float, float]:
@@ -73,16 +73,23 @@ def _fitted_tail(mixtures: Sequence[Mixture], point: Floats, seed: int) -> tuple
 
 
 def _stated(
-    names: list[str], sigma: float, error: float, p_at_most: float | None, shift: Floats, seed: int
+    difference: Difference, sigma: float, error: float, p_at_most: float | None, shift: Floats, seed: int
 ) -> Significance:
     """`p_at_most` is what the samples bear out, where they do not resolve `sigma`."""
+    at_least = None
+    if p_at_most is not None:
+        borne_out = to_sigma(math.log(p_at_most))
+        at_least = min(max(sigma - 2 * error, 0), borne_out)
+        if len(difference.mixtures[0].shares) > 1:
+            # Refits share the fit's tails, and cannot show them wrong. So two errors span all that rests on them.
+            error = math.hypot(error, (sigma - min(sigma, borne_out, MOST_SIGMA_OF_A_MIXTURE)) / 2)
     return Significance(
-        parameters=names,
+        parameters=difference.names,
         sigma=sigma,
         error=error,
         p_value=math.erfc(sigma / math.sqrt(2)),
         extrapolated=p_at_most is not None,
-        at_least=None if p_at_most is None else min(max(sigma - 2 * error, 0), to_sigma(math.log(p_at_most))),
+        at_least=at_least,
         gaussian_sigma=to_sigma(_log_tail(Mixture.unit_normal(len(shift)), shift, MODEL_DRAWS, seed)),
     )
 
