@@ -19,6 +19,13 @@ def warnings(estimator, data):
     return warnings_for(estimator.predict(data), estimator.problem)
 
 
+def test_many_observations_combine_to_a_narrow_posterior_about_the_truth(estimator, spectra):
+    data, generator = observe(spectra, 5.0, -0.5, 0.0, n=25), torch.Generator().manual_seed(0)
+    samples = estimator.sample_combined(data, 500, generator)[:, :2].numpy()
+    assert samples.std(0) == pytest.approx(estimator.predict(data).std.mean(0) / 5, rel=0.25)
+    assert (samples.mean(0) - [5, -0.5]) / samples.std(0) == pytest.approx([0, 0], abs=4)
+
+
 def test_ordinary_data_raise_no_alarm(estimator, spectra):
     assert warnings(estimator, observe(spectra, 5.0, -0.5, 0.0, n=200)) == []
     assert warnings(estimator, spectra.power(torch.tensor([[5.0, -0.5, 0.0]]))) == []

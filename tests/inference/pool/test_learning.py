@@ -109,6 +109,20 @@ def test_few_simulations_with_many_observations_each_keep_their_rate_of_false_al
     assert predicted(estimator, new[:100] + 0.2 * rng.normal(size=(100, 8))).unfamiliar.mean() > 0.9
 
 
+def test_many_observations_together_claim_no_more_than_a_small_suite_can_know(suite_of, trained, rng):
+    def observed(theta):
+        return theta[:, :1] * np.exp(-theta[:, 1:2] * np.linspace(0, 1, 20)) + rng.normal(0, 0.02, (len(theta), 20))
+
+    theta = rng.uniform(1, 2, (500, 3))
+    estimator, truths = trained(suite_of(observed(theta), theta)), rng.uniform(1, 2, (8, 3))
+    batches = (estimator.checked(observed(np.tile(truth, (200, 1)))) for truth in truths)
+    generator = torch.Generator().manual_seed(0)
+    samples = torch.stack([estimator.sample_combined(each, 256, generator) for each in batches]).numpy()
+    pulls = (samples.mean(1) - truths) / samples.std(1)
+    assert np.sqrt(np.mean(pulls**2)) < 1.4  # which 24 unit normals exceed once in 300 times
+    assert samples.std(1)[:, :2].mean() < 0.5 * predicted(estimator, observed(truths)).std[:, :2].mean()
+
+
 def test_a_zero_count_is_predicted_and_a_wide_log_uniform_prior_raises_no_alarm(suite_of, trained, rng):
     theta = 10 ** rng.uniform([1, -3], [4, 3], (1000, 2))
     estimator = trained(suite_of(rng.poisson(theta[:, :1], (1000, 3)).clip(min=1), theta, param_names=["rate", "idle"]))

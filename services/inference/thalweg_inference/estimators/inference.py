@@ -73,7 +73,8 @@ class NetworkInference:
 
     def sample_combined(self, seen: Seen, n: int, generator: torch.Generator) -> Tensor:
         """(n, parameters), from the product of the posteriors with the prior counted once."""
-        return self.network.box.from_unit(_draws(_Product(self.network, seen.frame), 1, n, generator)[0])[0]
+        product = _Product(self.network, seen.frame)
+        return self.network.box.from_unit(_draws(product, 1, len(seen.values), n, generator)[0])[0]
 
     def log_prob(self, seen: Seen, unit: Tensor) -> Tensor:
         """(points,), of one observation at (points, leading parameters) in the unit box."""
@@ -126,10 +127,11 @@ class PooledInference:
 
     def sample(self, seen: Seen, n: int, parameters: int, generator: torch.Generator) -> Tensor:
         posteriors = replace(self._posteriors(seen), shared_noise=False)
-        return self._theta(_draws(posteriors, len(seen.values), n, generator))[..., :parameters]
+        return self._theta(_draws(posteriors, posteriors.rows, posteriors.rows, n, generator))[..., :parameters]
 
     def sample_combined(self, seen: Seen, n: int, generator: torch.Generator) -> Tensor:
-        return self._theta(_draws(replace(self._posteriors(seen), combined=True), 1, n, generator))[0]
+        posteriors = replace(self._posteriors(seen), pool=self.pool.for_combining(len(seen.values)), combined=True)
+        return self._theta(_draws(posteriors, 1, len(seen.values), n, generator))[0]
 
     def log_prob(self, seen: Seen, unit: Tensor) -> Tensor:
         """Of the leading parameters, in the unit box. Any others are integrated out, point by point."""
@@ -191,10 +193,10 @@ class PooledInference:
         return theta, mean[:, 0], variance[:, 0].sqrt()
 
 
-def _draws(bridge: smc.Bridge, observations: int, n: int, generator: torch.Generator) -> Tensor:
-    """(observations, n, parameters) in the unit box"""
+def _draws(bridge: smc.Bridge, targets: int, observations: int, n: int, generator: torch.Generator) -> Tensor:
+    """(targets, n, parameters) in the unit box. The work grows with the observations, so few get more particles."""
     count = max(n, _PARTICLES, _CLOSELY * _PARTICLES // 4 // observations)
-    particles = smc.anneal(bridge, observations, count, 2 * _MOVES, generator)
+    particles = smc.anneal(bridge, targets, count, 2 * _MOVES, generator)
     points = smc.pick(particles.points, smc.resample(particles.weights, count, generator))
     return smc.rejuvenate(bridge, points, generator)[..., :n].movedim(0, 2).double()
 

@@ -56,7 +56,7 @@ def notes_for(prediction: Prediction, problem: Problem) -> list[str]:
 def notes_on_combining(prediction: Prediction, samples: NDArray[np.float64]) -> list[str]:
     """`prediction` is of each observation alone, and `samples` are of them all together."""
     count, size = prediction.mean.shape
-    notes = [f"Any error of the learned likelihood is shared by all {count} observations, and does not average down."]
+    notes = [f"All {count} observations share the estimator's own errors, which do not average down."]
     pulls = (prediction.mean - samples[:, :size].mean(0)) / prediction.std
     if chdtrc(count, np.square(pulls).sum(0).max()) < FALSE_ALARM / size:
         notes.append("The observations disagree with each other by more than their error bars allow.")

@@ -43,6 +43,20 @@ class Pool(NamedTuple):
     proposal: Proposal
     weights: Tensor
     """For the proposal, the posterior network, and each likelihood."""
+    leverage: Tensor | None = None
+    """The variance of a fitted mean, as a share of the noise's: the emulator's terms for each training observation."""
+
+    def for_combining(self, count: int) -> "Pool":
+        """With the weights for `count` observations that share their parameters, and so the models' errors too.
+
+        A posterior is not normalised over the data, so its least tilt grows `count`-fold, and only likelihoods serve.
+        Their power falls by the design effect (Kish 1965), which keeps the product from outdoing the suite's precision.
+        """
+        weights = self.weights * (torch.arange(len(self.weights)) >= 2)
+        if not weights.any():
+            weights[2] = 1
+        design_effect = 1 + (count - 1) * (self.leverage or 0)
+        return self._replace(weights=weights / weights.sum() * self.weights.sum() / design_effect)
 
     @property
     def named_weights(self) -> dict[str, float]:

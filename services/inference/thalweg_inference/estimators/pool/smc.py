@@ -110,7 +110,7 @@ def _tempered(
 ) -> Particles:
     """Take draws of the proposal towards the target in stages. `left` is the power that each has still to gain."""
     n, active, left = points.shape[2], torch.arange(len(rows)), torch.ones(len(rows), 1)
-    result = Particles.of(points.clone(), torch.zeros_like(points[0]))
+    result = Particles.of(points.clone(), torch.zeros_like(densities[0]))
     for stage in range(1, _MOST_STAGES + 1):
         log_ratio = _log_ratio(densities)
         ends = (_effective_share(left * log_ratio) >= _ENOUGH) | (stage == _MOST_STAGES)
