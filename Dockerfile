@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PIP_CONSTRAINT=/src/constraints.txt PIP_NO_CACHE_DIR=1 THALWEG_DATA_DIR=/data
 RUN useradd --create-home --uid 1000 thalweg && install -d -o thalweg -g thalweg -m 700 /data
 WORKDIR /src
