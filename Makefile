@@ -2,6 +2,9 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+# The tests start many processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo serve test test-slow test-pysr lint openapi bench gpu
 
 demo: .venv/installed
@@ -15,7 +18,7 @@ test: .venv/installed-dev
 
 # These two need the programs that .ci/install-tools installs.
 test-slow: .venv/installed-dev
-	PATH="$$PATH:$(CURDIR)/.tools/compose/bin" $(BIN)/pytest -m "slow and not pysr"
+	PATH="$$PATH:$(CURDIR)/.tools/compose/bin" $(BIN)/pytest -m "slow and not pysr and not gpu"
 
 test-pysr bench: export THALWEG_PYSR_PYTHON ?= micromamba run -p "$(CURDIR)/.tools/pysr" python
 test-pysr: .venv/installed-dev

@@ -33,7 +33,7 @@ BENCHMARKS = [
 ]
 
 processor = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))
-print(f"{len(os.sched_getaffinity(0))} cores of{processor.partition(':')[2]}, Python {platform.python_version()}\n")
+print(f"{os.process_cpu_count()} cores of{processor.partition(':')[2]}, Python {platform.python_version()}\n")
 failed = []
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"## {name}\n", flush=True)

@@ -87,7 +87,9 @@ def moons(client):
     replies = (client.post(f"{estimator}/posterior", json={"data": x.tolist(), "n": SAMPLES}) for x in observations)
     exact, exact_again = ([two_moons.exact_posterior(x, SAMPLES, rng) for x in observations] for _ in range(2))
     candidates = [[reply.json()["samples"] for reply in replies], sample(observations), exact_again]
-    accuracies = [f"{np.mean([*map(two_moons.two_sample_accuracy, exact, samples)]):.3f}" for samples in candidates]
+    accuracies = [
+        f"{np.mean([*map(two_moons.two_sample_accuracy, exact, samples, strict=True)]):.3f}" for samples in candidates
+    ]
     rows = [["Two-sample accuracy", *accuracies]]
     rows.append(["Time", f"{our_time:.1f} s", f"{their_time:.1f} s", ""])
     print_table([f"Two moons, {SIMULATIONS:,} simulations", "thalweg", "sbi", "Exact samples"], rows)

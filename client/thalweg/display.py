@@ -27,14 +27,14 @@ class Summary:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str | Equation]] = ()
     notes: Sequence[str] = ()
-    outline: Sequence["Line"] = ()
+    outline: Sequence[Line] = ()
     """It goes before the table."""
 
     def text(self) -> str:
         outline = [text for line in self.outline for text in line.indented()]
         table = [list(map(str, row)) for row in (self.header, *self.rows)] if self.rows else []
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines = ["  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
         return "\n".join([self.title, *outline, *lines, *(f"Note: {note}" for note in self.notes)])
 
     def html(self) -> str:
@@ -61,7 +61,7 @@ class Shown:
         return self.summary().html()
 
 
-def summarise(result: "Result") -> Summary:
+def summarise(result: Result) -> Summary:
     from thalweg_degeneracy.listing import Listing
 
     return Summary(result.summary, notes=result.notes, outline=Listing(result).outline())
@@ -77,7 +77,7 @@ def measurement(value: float, error: float) -> str:
     return render_measurement(float(value), float(error), TEXT)
 
 
-def _line_html(line: "Line") -> str:
+def _line_html(line: Line) -> str:
     own = f"{_tag('b', _html(line.label))} {_html(Equation(line.text, line.latex) if line.latex else line.text)}"
     return f'<div style="margin: 0.3em 0 0.3em 1.5em">{own}{"".join(map(_line_html, line.under))}</div>'
 

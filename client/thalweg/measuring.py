@@ -77,6 +77,6 @@ def _some_of(data: Any, most: int, seed: int) -> Any:
     held = observations_in(data)
     try:
         rows = np.load(held, mmap_mode="r") if isinstance(held, Path) else held
-    except (ValueError, EOFError):
+    except ValueError, EOFError:
         raise InvalidInputError(f"{held} must be a .npy file of observations, as numpy.save writes it.") from None
     return rows[np.sort(np.random.default_rng(seed).permutation(len(rows))[:most])]

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.files import replacing
 from thalweg_service.ids import is_id
 
 FilePath = str | PathLike[str]
-Format = TypeVar("Format", bound=str)
 
 
 def is_path(source: object) -> bool:
@@ -42,7 +41,7 @@ def is_estimator_file(path: Path) -> bool:
         return file.read(10)[7:] == b'\0{"' or path.suffix == ".safetensors"
 
 
-def format_of(path: FilePath, formats: Iterable[Format]) -> Format:
+def format_of[Format: str](path: FilePath, formats: Iterable[Format]) -> Format:
     """Which of `formats` the name of a file to write asks for. So no slip puts a report in the place of a chain."""
     by_suffix = {f".{each}": each for each in formats}
     if (suffix := Path(path).suffix.lower()) not in by_suffix:

@@ -29,7 +29,7 @@ def progress_bar(title: str, show: bool = True) -> Iterator[Progress]:
 
 
 @contextmanager
-def _in_terminal(title: str, console: "Console") -> Iterator[Progress]:
+def _in_terminal(title: str, console: Console) -> Iterator[Progress]:
     from rich import progress
 
     columns = (

@@ -74,7 +74,9 @@ class Estimates(Shown):
 
     def summary(self) -> Summary:
         count = len(self.mean)
-        rows = [list(map(measurement, *row)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)]
+        rows = [
+            list(map(measurement, *row, strict=True)) for row in zip(self.mean[:ROWS_SHOWN], self.std, strict=False)
+        ]
         which = "1 observation" if count == 1 else f"{count:,} observations"
         if count > ROWS_SHOWN:
             which = f"the first {ROWS_SHOWN} of {which}"
@@ -95,7 +97,7 @@ class Posterior(Shown):
         if self.groups is not None:
             title = f"{count} samples of {self.groups[-1] + 1:,} posteriors of {', '.join(self.param_names)}."
             return Summary(title, notes=self.notes)
-        row = list(map(measurement, self.samples.mean(axis=0), self.samples.std(axis=0)))
+        row = list(map(measurement, self.samples.mean(axis=0), self.samples.std(axis=0), strict=True))
         return Summary(f"{count} posterior samples.", self.param_names, [row], self.notes)
 
 

@@ -60,7 +60,7 @@ class Fisher:
         """The Cramér–Rao bound on each parameter, with the others marginalised."""
         return np.sqrt(np.diagonal(self.covariance()))
 
-    def marginalised(self, keep: Sequence[str]) -> "Fisher":
+    def marginalised(self, keep: Sequence[str]) -> Fisher:
         """The information about `keep`, in that order, when nothing is known of the rest."""
         kept = self._positions(keep)
         rest = [i for i in range(len(self.names)) if i not in kept]

@@ -49,7 +49,7 @@ class ToyModel(Options, ABC):
         """What its observations are, for a report."""
 
     @property
-    def tractable(self) -> "PowerLawModel | None":
+    def tractable(self) -> PowerLawModel | None:
         """The model itself, if it has a likelihood."""
         return None
 
@@ -99,7 +99,7 @@ class PowerLawModel(ToyModel):
         return self.cosmological_names + BARYON_NAMES[self.baryons]
 
     @property
-    def tractable(self) -> "PowerLawModel":
+    def tractable(self) -> PowerLawModel:
         return self
 
     @property

@@ -89,10 +89,10 @@ class _Proposal(NamedTuple):
     centre: Tensor
     cholesky: Tensor
 
-    def rows(self, which: Tensor | slice) -> "_Proposal":
+    def rows(self, which: Tensor | slice) -> _Proposal:
         return _Proposal(self.likelihood, *(part[which] for part in self[1:]))
 
-    def split(self, size: int) -> Iterator["_Proposal"]:
+    def split(self, size: int) -> Iterator[_Proposal]:
         return (self.rows(slice(start, start + size)) for start in range(0, len(self.peak), size))
 
     def weighted_steps(self, uniform: Tensor) -> tuple[Tensor, Tensor]:
@@ -112,7 +112,7 @@ class _Proposal(NamedTuple):
         log_prior = steps[self.likelihood.is_multiplier].sum(0)
         return steps, self.likelihood.change(self.ratio, steps) + log_prior + inverse_density.clamp_(min=1e-300).log_()
 
-    def refitted(self, retries: int = 8) -> "_Proposal":
+    def refitted(self, retries: int = 8) -> _Proposal:
         """Match the posterior's moments. A proposal that all but misses moves to its best points and tries again."""
         steps, log_weights = self.weighted_steps(PILOT.points(self.peak.shape[1]))
         weights = log_weights.softmax(1)

@@ -1,7 +1,7 @@
 """Endpoints that take either JSON or a form of files and options. They read the body themselves, as it may be huge."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import from_json
@@ -9,10 +9,8 @@ from pydantic_core import from_json
 from thalweg_service.errors import InvalidInputError
 from thalweg_service.schema import user_input
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
+def from_form[Model: BaseModel](model: type[Model], fields: Mapping[str, list[str]]) -> Model:
     """A mapping comes as JSON. `param_names` may come as repeated fields, a JSON list, or a list with commas."""
     options: dict[str, Any] = {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
     if isinstance(names := options.get("param_names"), str) and not names.lstrip().startswith("["):
@@ -24,7 +22,7 @@ def from_form(model: type[Model], fields: Mapping[str, list[str]]) -> Model:
         return model.model_validate(options)
 
 
-def from_body(model: type[Model], body: bytes) -> Model:
+def from_body[Model: BaseModel](model: type[Model], body: bytes) -> Model:
     # Parsing first takes less memory than model_validate_json.
     with user_input():
         return model.model_validate(_parsed(body, "The body is neither multipart nor JSON"))

@@ -1,13 +1,9 @@
 """Lists, newest first, a page at a time."""
 
-from typing import Generic, TypeVar
-
 from pydantic import Field
 
 from thalweg_service.ids import ID_PATTERN
 from thalweg_service.schema import Record, Strict
-
-Item = TypeVar("Item")
 
 
 class PageQuery(Strict):
@@ -20,7 +16,7 @@ class PageQuery(Strict):
         return ids[: self.limit], ids[self.limit - 1] if len(ids) > self.limit else None
 
 
-class Page(Record, Generic[Item]):
+class Page[Item](Record):
     items: list[Item]
     next: str | None
     """Pass this as `before` for the next page. Null on the last page."""

@@ -29,7 +29,7 @@ class ProblemDocument(Record):
     """The cause, in words for the user."""
 
     @classmethod
-    def of(cls, status: int, detail: str) -> "ProblemDocument":
+    def of(cls, status: int, detail: str) -> ProblemDocument:
         # A user's text, quoted in the detail, may hold lone surrogates.
         detail = detail.encode(errors="backslashreplace").decode()
         return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)

@@ -6,11 +6,8 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from thalweg_service.files import is_disk_full
-
-Answer = TypeVar("Answer")
 
 RESERVE_FILE = "reserve"
 RESERVE_BYTES = 8 * 2**20
@@ -26,7 +23,7 @@ def keep_reserve(data_dir: Path) -> None:
         reserve.write(os.urandom(max(wanted - held, 0)))  # random, as a file system may compress
 
 
-def with_reserve(data_dir: Path, write: Callable[[], Answer]) -> Answer:
+def with_reserve[Answer](data_dir: Path, write: Callable[[], Answer]) -> Answer:
     """Call `write` and, if it finds the disk full, call it again in the reserve's space. It must keep little of it."""
     try:
         return write()

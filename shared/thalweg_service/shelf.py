@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,13 +14,11 @@ from thalweg_service.ids import is_id, new_id
 from thalweg_service.paging import Page, PageQuery
 from thalweg_service.reserve import with_reserve
 
-Entry = TypeVar("Entry", bound=BaseModel)
-
 ENTRY_FILE = "entry.json"
 
 
 @dataclass(frozen=True)
-class Draft(Generic[Entry]):
+class Draft[Entry: BaseModel]:
     id: str
     folder: Path
     destination: Path
@@ -40,7 +37,7 @@ class Draft(Generic[Entry]):
 
 
 @dataclass(frozen=True)
-class Shelf(Generic[Entry]):
+class Shelf[Entry: BaseModel]:
     store: Path
     name: str
     entry_type: type[Entry]

@@ -44,7 +44,7 @@ def holds(served, stored):
     if isinstance(stored, dict):
         return all(holds(served[key], value) for key, value in stored.items())
     if isinstance(stored, list):
-        return len(served) == len(stored) and all(map(holds, served, stored))
+        return len(served) == len(stored) and all(map(holds, served, stored, strict=True))
     return served == stored
 
 

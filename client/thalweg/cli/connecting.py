@@ -25,8 +25,8 @@ Url = Annotated[str | None, typer.Option(help="The service's address, if not tha
 
 
 class Workplace(NamedTuple):
-    inference: "BaseInference"
-    detect: "Detect"
+    inference: BaseInference
+    detect: Detect
     is_here: bool
 
 
@@ -37,7 +37,7 @@ class BothServices:
     data_dir: DataDir = None
 
     @contextmanager
-    def client(self) -> Iterator["Client"]:
+    def client(self) -> Iterator[Client]:
         with importing():
             from thalweg.client import Client
 
@@ -64,7 +64,7 @@ class InferenceService:
     url: Url = None
     data_dir: DataDir = None
 
-    def client(self) -> AbstractContextManager["Client"]:
+    def client(self) -> AbstractContextManager[Client]:
         return BothServices(self.url, None, self.data_dir).client()
 
     def workplace(self, source: str) -> AbstractContextManager[Workplace]:

@@ -139,7 +139,7 @@ def bridge(
         output.deliver(crossed, document, crossed.analysis, "bridge-report.html")
 
 
-def _row(estimator: "Estimator") -> tuple[str, ...]:
+def _row(estimator: Estimator) -> tuple[str, ...]:
     described = estimator.description
     simulator = described.simulator or {"kind": f"data set {described.dataset_id}"}
     settings = [f"{name}={simulator[name]}" for name in vars(Physics()) if simulator.get(name) is not None]

@@ -85,7 +85,7 @@ def report(
         output.deliver(work, {"id": id}, work, f"{work.id}-report.html")
 
 
-def _work(client: "Client", id: str) -> "Reported":
+def _work(client: Client, id: str) -> Reported:
     try:
         _, job = _found(client, id)
     except NotFoundError:
@@ -106,19 +106,19 @@ def _work(client: "Client", id: str) -> "Reported":
 
 
 class _Found(NamedTuple):
-    jobs: "Jobs"
+    jobs: Jobs
     """Of the service that has it."""
-    job: "Job"
+    job: Job
 
 
-def _found(client: "Client", id: str) -> _Found:
+def _found(client: Client, id: str) -> _Found:
     for jobs in _reachable(client):
         with suppress(NotFoundError):
             return _Found(jobs, jobs.get(id))
     raise NotFoundError(f"Neither service has a job with the id {id!r}.")
 
 
-def _reachable(client: "Client") -> list["Jobs"]:
+def _reachable(client: Client) -> list[Jobs]:
     """The jobs of each service that answers. It is an error only if neither does."""
     answering, errors = [], []
     for jobs in (client.inference.jobs, client.degeneracy.jobs):
@@ -134,11 +134,11 @@ def _reachable(client: "Client") -> list["Jobs"]:
     return answering
 
 
-def _show(job: "Job", output: Output) -> None:
+def _show(job: Job, output: Output) -> None:
     output.show(_line(job), dict(job))
 
 
-def _line(job: "Job") -> str:
+def _line(job: Job) -> str:
     remark = job.error.detail if job.error else job.progress.message
     when = job.created_at.astimezone()
     return f"{job.id}  {when:%Y-%m-%d %H:%M}  {job.kind:12}  {job.state:9}  {job.progress.fraction:4.0%}  {remark}"

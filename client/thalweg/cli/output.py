@@ -52,7 +52,7 @@ class ReportOutput(Output):
         self,
         text: object,
         document: Document,
-        source: "Reported",
+        source: Reported,
         default_report: str | None = None,
         saved: Mapping[str, Path] | None = None,
     ) -> None:
@@ -68,7 +68,7 @@ class ReportOutput(Output):
                 lines = [f"{kind.capitalize()}: {path}" for kind, path in written.items()]
                 self.show("\n".join(lines), {**document, **written})
 
-    def _write(self, source: "Reported", default_report: str | None) -> Iterator[tuple[str, Path]]:
+    def _write(self, source: Reported, default_report: str | None) -> Iterator[tuple[str, Path]]:
         if self.figures:
             with progress_bar("figures") as progress:
                 for done, name in enumerate(names := source.figures()):
@@ -85,7 +85,7 @@ class AnalysisOutput(ReportOutput):
         Path | None, _folder_option("Write an analysis's equations and coordinates here, for papers and samplers.")
     ] = None
 
-    def _write(self, source: "Reported", default_report: str | None) -> Iterator[tuple[str, Path]]:
+    def _write(self, source: Reported, default_report: str | None) -> Iterator[tuple[str, Path]]:
         if self.exports:
             from thalweg_degeneracy.exports import FILE_NAMES
 

@@ -90,7 +90,7 @@ def token(data_dir: DataDir = None) -> None:
     print(found)
 
 
-def _settings(data_dir: Path | None) -> "Settings":
+def _settings(data_dir: Path | None) -> Settings:
     from thalweg_service.schema import user_input
     from thalweg_service.settings import Settings
 
@@ -98,7 +98,7 @@ def _settings(data_dir: Path | None) -> "Settings":
         return Settings(data_dir=data_dir) if data_dir else Settings()
 
 
-def _deployed_settings(service: ServiceName, data_dir: Path | None) -> "Settings":
+def _deployed_settings(service: ServiceName, data_dir: Path | None) -> Settings:
     if not service.is_installed:
         raise UnavailableError(NO_TORCH)
     settings = _settings(data_dir)

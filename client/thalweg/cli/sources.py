@@ -100,7 +100,7 @@ EstimatorName = Annotated[
 ]
 
 
-def named_estimator(inference: "BaseInference", name: str) -> "Estimator":
+def named_estimator(inference: BaseInference, name: str) -> Estimator:
     if (estimator := inference.find_estimator(name)) is None:
         raise NotFoundError(f"No estimator has the id {name!r}. `thalweg estimators` lists them.")
     return estimator

@@ -59,7 +59,7 @@ def reproduce(*, seed: Seed = 0, output: ReportOutput, service: InferenceService
 
 
 def _run(
-    kind: "StudyKind",
+    kind: StudyKind,
     options: dict[str, Any],
     service: InferenceService,
     output: ReportOutput,

@@ -207,7 +207,7 @@ class _ShelvedEstimator(PageDrawings):
     id: str
 
     @cached_property
-    def page(self) -> "Page":
+    def page(self) -> Page:
         from thalweg_inference.report.pages import stored_estimator_page
 
         return stored_estimator_page(self.inference.store, self.id)

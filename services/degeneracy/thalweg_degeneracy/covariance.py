@@ -108,7 +108,7 @@ def _written(axis: Axis, covariance: Floats, point: Floats, in_logs: bool) -> Co
     coefficients, error = _rounded(axis, covariance, slopes)
     used = np.flatnonzero(coefficients)
     shapes = [call("log", column(i)) if in_logs else column(i) for i in range(len(used))]
-    equation = from_terms(map(Term, map(number, coefficients[used]), shapes))
+    equation = from_terms(map(Term, map(number, coefficients[used]), shapes, strict=True))
     level = float(coefficients @ (np.log(point) if in_logs else point))
     if in_logs and abs(level) < 100:
         equation, level, error = as_product(equation), np.exp(level), error * np.exp(level)

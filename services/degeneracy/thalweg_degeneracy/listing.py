@@ -1,7 +1,5 @@
 """A result in the order and the words in which people read it. The terminal, notebooks and the report share them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -26,7 +26,7 @@ class Outputs(Drawings):
 
         return report_html(self.result, self.samples, self.title)
 
-    def plots(self) -> list["Plot"]:
+    def plots(self) -> list[Plot]:
         return self._plots
 
     def export(self, language: exports.Language, relation: int | None) -> str:
@@ -43,7 +43,7 @@ class Outputs(Drawings):
         return exports.coordinate_exports(self.result, self.samples)
 
     @cached_property
-    def _plots(self) -> list["Plot"]:
+    def _plots(self) -> list[Plot]:
         from thalweg_degeneracy.report.plots import all_plots
 
         return all_plots(self.result, self.samples)

@@ -53,7 +53,7 @@ class Table:
 
     @cached_property
     def means(self) -> Floats:
-        return self.columns @ self.weights
+        return np.asarray(self.columns @ self.weights)
 
     @cached_property
     def scales(self) -> Floats:
@@ -69,7 +69,7 @@ class Table:
 
     def centred(self, series: Floats) -> Floats:
         if self.groups is None:
-            return series - (series @ self.weights)[..., None]
+            return np.asarray(series - (series @ self.weights)[..., None])
         starts, lengths, totals = self._group_spans
         means = np.add.reduceat(series * self.weights, starts, axis=-1) / totals
         return series - np.repeat(means, lengths, axis=-1)
@@ -92,7 +92,7 @@ class Table:
             edges = np.r_[values[0], (values[1:] + values[:-1]) / 2, values[-1]]
             quantiles = np.interp(levels, np.r_[0, np.cumsum(np.bincount(inverse, self.weights))], edges)
             entropies.append(np.log(np.diff(quantiles) / levels[1] + 1e-300).mean())
-        return np.asarray(entropies - np.log(2 * np.pi * np.e) / 2)
+        return np.asarray(np.array(entropies) - np.log(2 * np.pi * np.e) / 2)
 
     def std(self, series: Floats) -> Any:
         return np.sqrt(self.centred(series) ** 2 @ self.weights)
@@ -146,7 +146,7 @@ class Table:
             kept[column.argmin()] = kept[column.argmax()] = True
         return self.rows(kept, np.where(weights > 0, weights, np.minimum(self.weights, 1e-3 / size)))
 
-    def shuffled(self, rng: np.random.Generator) -> "Table":
+    def shuffled(self, rng: np.random.Generator) -> Table:
         """Equally weighted columns with the same marginals in each group, and no dependence on each other."""
         drawn = np.searchsorted(np.cumsum(self.weights), (np.arange(len(self)) + 0.5) / len(self))
         even = self.rows(drawn.clip(max=len(self) - 1), np.ones(len(self)))

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
-from pydantic import Field, create_model
+from pydantic import BaseModel, Field, create_model
 
 from thalweg_service.http.context import Backend, Running
 from thalweg_service.ids import EXAMPLE_ID
 from thalweg_service.jobs.record import Job, ShownState, State
 from thalweg_service.jobs.table import Row
-from thalweg_service.jobs.task import Request, Result, Task
+from thalweg_service.jobs.task import Task
 from thalweg_service.paging import Page, PageQuery
 from thalweg_service.schema import Strict
 from thalweg_service.service import Service
@@ -39,7 +39,7 @@ class Submitter:
     backend: Backend
     key: str | None
 
-    def __call__(self, task: Task[Request, Result], request: Request) -> Response:
+    def __call__[Request: BaseModel](self, task: Task[Request, Any], request: Request) -> Response:
         return _accepted(self.backend, self.backend.jobs.submit(task, request, self.key))
 
 

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple, cast
+from typing import cast
 
 import anyio
 from anyio import CapacityLimiter, to_thread
@@ -18,9 +18,6 @@ from starlette.requests import ClientDisconnect, Request
 
 from thalweg_service.files import remove_folders_of
 from thalweg_service.http.processes import RequestProcess
-
-Answer = TypeVar("Answer")
-Arguments = TypeVarTuple("Arguments")
 
 LARGE_BYTES = 16 * 2**20
 MAX_IDLE_PROCESSES = 2
@@ -36,7 +33,7 @@ def turns_to_read(size: int) -> CapacityLimiter:
     return _LARGE_INPUTS if size > LARGE_BYTES else _SMALL_INPUTS
 
 
-async def in_process(
+async def in_process[*Arguments, Answer](
     request: Request,
     turns: CapacityLimiter,
     work: Callable[[*Arguments], Answer],
@@ -71,7 +68,9 @@ async def in_process(
     return await _while_connected(request, call)
 
 
-async def in_thread(request: Request, work: Callable[[*Arguments], Answer], *arguments: *Arguments) -> Answer:
+async def in_thread[*Arguments, Answer](
+    request: Request, work: Callable[[*Arguments], Answer], *arguments: *Arguments
+) -> Answer:
     """Call `work` in a thread, unless the client goes before its turn. Read the request's body first."""
     return await _while_connected(request, partial(to_thread.run_sync, partial(work, *arguments), limiter=_THREADS))
 
@@ -99,7 +98,7 @@ def _discard(process: RequestProcess, store: Path) -> None:
     remove_folders_of(process.id, store)
 
 
-async def _while_connected(request: Request, work: Callable[[], Awaitable[Answer]]) -> Answer:
+async def _while_connected[Answer](request: Request, work: Callable[[], Awaitable[Answer]]) -> Answer:
     async def watch() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass

@@ -39,7 +39,7 @@ class RequestProcess:
         try:
             self._pipe.send((work, cpu_seconds))
             outcome: tuple[Any, Exception | None] = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise ProcessDiedError("The process that worked on this request died. Memory may have run out.") from None
         return outcome
 
@@ -60,7 +60,7 @@ def _serve(api: Connection, id: str, package: str, preloaded: tuple[str, ...]) -
     try:
         while True:
             api.send(_outcome(*api.recv()))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)
 
 

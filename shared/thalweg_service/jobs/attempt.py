@@ -22,7 +22,7 @@ class Attempt:
     job: Row
 
     @classmethod
-    def claim(cls, table: JobTable, id: str) -> "Attempt | None":
+    def claim(cls, table: JobTable, id: str) -> Attempt | None:
         """Take a queued job. None if it has been taken or cancelled, or must let others go first."""
         its_turn = (jobs.c.lane != OVERSTAYED) | ~_short_job_waits(table)
         queued = sql.update(jobs).where(table.ours, jobs.c.id == id, jobs.c.state == State.QUEUED, its_turn)

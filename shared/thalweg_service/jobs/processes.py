@@ -44,7 +44,7 @@ class JobProcess:
     def next_report(self, timeout: float) -> Advanced | Outcome | None:
         try:
             return REPORT.validate_json(self._pipe.recv_bytes()) if self._pipe.poll(timeout) else None
-        except (EOFError, OSError):
+        except EOFError, OSError:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(timeout=1)
             return Crashed(cause=_cause_of_death(self.kill()))

@@ -2,14 +2,12 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field
 
 from thalweg_service.problem import ProblemDocument
 from thalweg_service.schema import Record
-
-Result = TypeVar("Result")
 
 ShownState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -35,7 +33,7 @@ class JobProgress(Record):
     message: str
 
 
-class Job(Record, Generic[Result]):
+class Job[Result](Record):
     id: str
     kind: str
     state: ShownState

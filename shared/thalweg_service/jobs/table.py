@@ -7,19 +7,19 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sql
+from pydantic import BaseModel
 
 from thalweg_service.errors import ConflictError, NotFoundError, QueueFullError
 from thalweg_service.ids import is_id, new_id
 from thalweg_service.jobs.database import jobs
 from thalweg_service.jobs.record import UNFINISHED, State
-from thalweg_service.jobs.task import Lane, PartCheck, Request, Result, Task, scratch_folder
+from thalweg_service.jobs.task import Lane, PartCheck, Task, scratch_folder
 from thalweg_service.paging import PageQuery
 from thalweg_service.reserve import with_reserve
 
-Answer = TypeVar("Answer")
 Row = sql.Row[*tuple[Any, ...]]
 
 # A request may hold samples, and users who poll are not shown it.
@@ -45,7 +45,7 @@ class JobTable:
         identity = {"id": new_id(), "service": self.service, "kind": kind, "lane": lane}
         return identity | {"state": State.QUEUED, "request": request, "created_at": time.time()}
 
-    def submit(self, task: Task[Request, Result], request: Request, key: str | None = None) -> Row:
+    def submit[Request: BaseModel](self, task: Task[Request, Any], request: Request, key: str | None = None) -> Row:
         """Queue a job or, if `key` has been used before, return the job that it made."""
         row = self.new_row(task.kind, task.lane, request.model_dump_json()) | {"idempotency_key": key}
         if not (key and self.read(sql.select(jobs.c.id).where(jobs.c.idempotency_key == key))):
@@ -67,7 +67,9 @@ class JobTable:
             return row
         raise unknown_job(id)
 
-    def outcome(self, task: Task[Request, Result], id: str) -> tuple[Request, Result]:
+    def outcome[Request: BaseModel, Result: BaseModel](
+        self, task: Task[Request, Result], id: str
+    ) -> tuple[Request, Result]:
         """The request and the result of a job of this kind that has succeeded."""
         row = self.get(id)
         if row.kind != task.kind:
@@ -140,7 +142,7 @@ class JobTable:
                 return lost, [part.id for later in steps[number:] for part in later]
         return [], []
 
-    def _even_on_full_disk(self, change: Callable[[sql.Connection], Answer]) -> Answer:
+    def _even_on_full_disk[Answer](self, change: Callable[[sql.Connection], Answer]) -> Answer:
         def commit() -> Answer:
             with self.engine.begin() as connection:
                 return change(connection)

@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Generic, Literal, TypeVar, get_type_hints
+from typing import Literal, get_type_hints
 
 from pydantic import BaseModel
 
 from thalweg_service.progress import Progress
-
-Request = TypeVar("Request", bound=BaseModel)
-Result = TypeVar("Result", bound=BaseModel)
 
 Lane = Literal["short", "long"]
 """Each lane has its own queue and slots, so that short work never waits behind long work."""
@@ -20,22 +17,22 @@ OVERSTAYED = "slow"
 
 
 @dataclass(frozen=True)
-class Task(Generic[Request, Result]):
+class Task[Request: BaseModel, Result: BaseModel]:
     kind: str
     lane: Lane
-    run: Callable[[Request, "JobContext"], Result]
+    run: Callable[[Request, JobContext], Result]
     request_type: type[Request]
     result_type: type[Result]
-    part_is_lost: "PartCheck"
+    part_is_lost: PartCheck
 
 
 PartCheck = Callable[[Path, str, str], bool]
 """From the store, and the kind and id of a part that succeeded: whether what that part stored has been deleted."""
 
 
-def task(
+def task[Request: BaseModel, Result: BaseModel](
     kind: str, lane: Lane, part_is_lost: PartCheck = lambda store, kind, id: False
-) -> Callable[[Callable[[Request, "JobContext"], Result]], Task[Request, Result]]:
+) -> Callable[[Callable[[Request, JobContext], Result]], Task[Request, Result]]:
     """Make a task of `def run(request: Request, job: JobContext) -> Result`. Stored jobs remember `kind`."""
 
     def wrap(run: Callable[[Request, JobContext], Result]) -> Task[Request, Result]:
@@ -74,7 +71,9 @@ class JobContext:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def gather(self, task: Task[Request, Result], requests: Sequence[Request]) -> list[Result]:
+    def gather[Request: BaseModel, Result: BaseModel](
+        self, task: Task[Request, Result], requests: Sequence[Request]
+    ) -> list[Result]:
         """Run each request as a job of its own, on any worker.
 
         The calling job stops here, and is run again from its start once the parts have ended. So whatever comes

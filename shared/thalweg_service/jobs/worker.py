@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar, get_args
+from typing import get_args
 
 from thalweg_service.files import remove_folders_of
 from thalweg_service.jobs.attempt import Attempt
@@ -24,7 +24,6 @@ from thalweg_service.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
 
 BEAT_SECONDS = 0.5
 MAX_THREADS = 8
@@ -149,7 +148,7 @@ def _leaves_process_sound(outcome: Outcome | None) -> bool:
     return isinstance(outcome, Succeeded | Split) or (isinstance(outcome, Failed) and outcome.problem.status != 500)
 
 
-def _patiently(use_database: Callable[[], Answer]) -> Answer:
+def _patiently[Answer](use_database: Callable[[], Answer]) -> Answer:
     while True:
         try:
             return use_database()
@@ -159,5 +158,5 @@ def _patiently(use_database: Callable[[], Answer]) -> Answer:
 
 def _threads(sharing: int) -> int:
     """A job's parts run side by side, so they divide the cores. Any other job may use them all."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return max(min(cores // sharing, MAX_THREADS), 1)

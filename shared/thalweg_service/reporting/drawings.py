@@ -25,7 +25,7 @@ class Drawings(ABC):
         """One HTML file that needs nothing else."""
 
     @abstractmethod
-    def plots(self) -> list["Plot"]: ...
+    def plots(self) -> list[Plot]: ...
 
     def figures(self) -> list[FigureEntry]:
         return [FigureEntry(name=plot.name, caption=plot.caption) for plot in self.plots()]
@@ -41,19 +41,19 @@ class PageDrawings(Drawings):
 
     @property
     @abstractmethod
-    def page(self) -> "Page": ...
+    def page(self) -> Page: ...
 
     def report(self) -> str:
         return self.page.html()
 
-    def plots(self) -> list["Plot"]:
+    def plots(self) -> list[Plot]:
         return self.page.plots()
 
 
 @dataclass(frozen=True)
 class LazyPage(PageDrawings):
-    make: Callable[[], "Page"]
+    make: Callable[[], Page]
 
     @cached_property
-    def page(self) -> "Page":
+    def page(self) -> Page:
         return self.make()

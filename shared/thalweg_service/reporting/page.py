@@ -1,7 +1,5 @@
 """A report as a tree of plain blocks, and that tree as one HTML file. Every string in it is shown as text."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ class Layout:
     label_column: int | None = None
     """A column of text whose cells are kept."""
 
-    def with_labels(self, name: str | None) -> "Layout":
+    def with_labels(self, name: str | None) -> Layout:
         if name not in self.header[: self.width]:
             return self
         i = self.header.index(name)

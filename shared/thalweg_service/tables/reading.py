@@ -102,7 +102,7 @@ def _read_rows(file: TextIO, layout: Layout, line_count: int) -> tuple[Floats, l
     return values[:filled], labels, comments, notes
 
 
-def _parsed(blocks: Iterator[Line], layout: Layout) -> Iterator["Block"]:
+def _parsed(blocks: Iterator[Line], layout: Layout) -> Iterator[Block]:
     from thalweg_service.tables.blocks import parse_block  # Arrow is slow to import.
 
     with ThreadPoolExecutor(THREADS) as pool:

@@ -1,6 +1,7 @@
 """Text tables, NumPy files, Parquet and JSON."""
 
 import json
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ FRAME_WRITERS = {
     "a.csv.gz": lambda frame, path: frame.to_csv(path),
     "a.csv.xz": lambda frame, path: frame.to_csv(path),
     "a.csv.bz2": lambda frame, path: frame.to_csv(path),
+    "a.csv.zst": lambda frame, path: path.write_bytes(zstd.compress(frame.to_csv().encode())),
     "a.parquet": lambda frame, path: frame.to_parquet(path),
     "a.npy": lambda frame, path: np.save(path, frame.drop(columns="model").to_records(index=False)),
     "a.npz": lambda frame, path: np.savez_compressed(path, **{name: frame[name].tolist() for name in frame}),

@@ -6,6 +6,7 @@ import shutil
 import stat
 import tarfile
 import zipfile
+from compression import zstd
 
 import h5py
 import numpy as np
@@ -18,7 +19,7 @@ from thalweg_degeneracy.samples import limits
 from thalweg_service.errors import InvalidInputError, TooLargeError
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar", "zstdtar"])
 def test_an_archive_of_a_folder(write, tmp_path, values, counts, misfit, kind):
     chain = write("chains/deep/run_1.txt", counts, misfit, values)
     chain.with_suffix(".txt.gz").write_bytes(gzip.compress(chain.read_bytes()))
@@ -115,6 +116,7 @@ def test_files_cut_in_half_are_refused_by_name(tmp_path, values):
     frame = pd.DataFrame(values, columns=list("abc"))
     for name in ("a.csv.gz", "a.csv.xz", "a.zip", "a.tar"):
         frame.to_csv(tmp_path / name)
+    (tmp_path / "a.csv.zst").write_bytes(zstd.compress(frame.to_csv().encode()))
     frame.to_parquet(tmp_path / "a.parquet")
     np.save(tmp_path / "a.npy", values)
     np.savez(tmp_path / "a.npz", values)

@@ -11,6 +11,7 @@ def scores(estimator, theta, data):
     return evaluate_on_data(estimator, [(torch.as_tensor(theta), torch.as_tensor(data))]).parameters
 
 
+@pytest.mark.slow
 def test_uploaded_spectra_come_near_the_floor(suite_of, trained):
     model = SpectrumSimulator(baryons="con")
     theta, data = model.draw(4000, torch.Generator().manual_seed(0))

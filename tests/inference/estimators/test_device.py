@@ -67,8 +67,8 @@ def small(monkeypatch):
         ("fields", "paper"),
         ("lognormal maps", "band_powers"),
         ("own vectors", "paper"),
-        ("own maps", "default"),
-        ("own maps", "cnn"),
+        pytest.param("own maps", "default", marks=pytest.mark.slow),
+        pytest.param("own maps", "cnn", marks=pytest.mark.slow),
     ],
 )
 def test_training_and_resuming_keep_to_one_device_and_end_on_the_cpu(on_gpu, name, architecture, tmp_path):

@@ -30,6 +30,7 @@ def test_a_short_training_reaches_the_floor_with_honest_error_bars(estimator, sp
         assert score.calibrated
 
 
+@pytest.mark.slow
 def test_where_the_prior_matters_descent_does_what_the_guess_cannot():
     before, after = (train(FEW_BINS, max_samples=samples).estimator for samples in (1, 150_000))
     assert evaluate_on_simulator(before, FEW_BINS, n=512).parameters[0].excess > 0.04

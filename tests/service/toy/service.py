@@ -23,7 +23,7 @@ class Order(Strict):
     fault_unless: str | None = None
     grandchild: bool = False
     gpu: bool = False
-    parts: list["Order"] = []  # noqa: RUF012
+    parts: list[Order] = []  # noqa: RUF012
 
 
 class Square(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
@@ -17,19 +17,16 @@ from thalweg_service.reporting.responses import (
     page_response,
 )
 
-Outputs = TypeVar("Outputs", bound=Drawings)
-Made = TypeVar("Made")
-
 
 @dataclass(frozen=True)
-class Finished(Generic[Outputs]):
+class Finished[Outputs: Drawings]:
     open: Callable[[], Outputs]
     """It reads the samples, in the process that calls it."""
 
-    async def make(self, request: Request, output: Callable[..., Made], *arguments: Any) -> Made:
+    async def make[Made](self, request: Request, output: Callable[..., Made], *arguments: Any) -> Made:
         return await in_process(request, DRAWING, self._make, output, *arguments)
 
-    def _make(self, output: Callable[..., Made], *arguments: Any) -> Made:
+    def _make[Made](self, output: Callable[..., Made], *arguments: Any) -> Made:
         return output(self.open(), *arguments)
 
 

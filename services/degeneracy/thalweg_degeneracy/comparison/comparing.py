@@ -69,7 +69,7 @@ def _comparison(runs: Sequence[Samples], options: CompareOptions, progress: Prog
         tension=largest,
         tensions=tensions,
         param_names=list(matching.names),
-        runs=list(map(_described, posteriors, results)),
+        runs=list(map(_described, posteriors, results, strict=True)),
         degeneracies=list(_degeneracies(posteriors, results, options.seed)),
         notes=[
             *dict.fromkeys(note for pair, each in zip(pairs, tensions, strict=True) for note in _notes(*pair, each)),

@@ -51,7 +51,7 @@ class Difference:
         """From the runs' best fits, from their coarser ones, and from each pair of replicates."""
         with ThreadPoolExecutor(2) as pool:  # The fits are most of the work, and NumPy releases the interpreter's lock.
             mine, theirs = pool.map(self._fits, self.runs)
-        return list(map(Mixture.minus, mine, theirs))
+        return list(map(Mixture.minus, mine, theirs, strict=True))
 
     def _fits(self, run: Posterior) -> list[Mixture]:
         best, coarser, replicates = run.fits(self.chosen)

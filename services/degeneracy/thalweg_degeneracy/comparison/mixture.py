@@ -25,7 +25,7 @@ class Mixture:
     def unit_normal(cls, size: int) -> Self:
         return cls(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
 
-    def minus(self, other: Self) -> "Mixture":
+    def minus(self, other: Self) -> Mixture:
         """The distribution of a draw from this one less an independent draw from the other."""
         size = self.means.shape[1]
         return Mixture(
@@ -34,12 +34,12 @@ class Mixture:
             (self.covariances[:, None] + other.covariances).reshape(-1, size, size),
         )
 
-    def mapped(self, matrix: Floats) -> "Mixture":
+    def mapped(self, matrix: Floats) -> Mixture:
         """The distribution of matrix @ x. Any further columns of the matrix act on independent unit normals."""
         own, rest = np.split(matrix, [self.means.shape[1]], axis=1)
         return Mixture(self.shares, self.means @ own.T, own @ self.covariances @ own.T + rest @ rest.T)
 
-    def at_zero(self, count: int) -> "Mixture":
+    def at_zero(self, count: int) -> Mixture:
         """The distribution of the other coordinates where the last `count` are zero."""
         if not count:
             return self
@@ -52,7 +52,7 @@ class Mixture:
             self.covariances[:, kept, kept] - slopes @ self.covariances[:, fixed, kept],
         )
 
-    def moved(self, shift: Floats) -> "Mixture":
+    def moved(self, shift: Floats) -> Mixture:
         return Mixture(self.shares, self.means + shift, self.covariances)
 
     @property

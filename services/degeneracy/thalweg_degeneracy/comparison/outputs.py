@@ -22,7 +22,7 @@ class Outputs(PageDrawings):
     """As they were given to `compare`."""
 
     @cached_property
-    def page(self) -> "Page":
+    def page(self) -> Page:
         from thalweg_degeneracy.comparison.page import report_page
 
         return report_page(self.comparison, self._matched)

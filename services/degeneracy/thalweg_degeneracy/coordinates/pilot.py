@@ -41,7 +41,7 @@ class Pilot:
         if len(names) > MAX_PARAMETERS:
             raise ConflictError(f"Coordinates take up to {MAX_PARAMETERS} parameters. Choose some with `params`.")
         sampled = samples.select(names)
-        bounds = list(map(_bounds, sampled.parameters, sampled.values.T))
+        bounds = list(map(_bounds, sampled.parameters, sampled.values.T, strict=True))
         whole = cls(names, bounds, sampled.values, sampled.weights / sampled.weights.sum(), sampled.chain_lengths)
         # Rows of next to no weight, such as a nested run's first, lie far out and would upset the fit.
         return whole if whole.shares.min() * MAX_ROWS >= 1 else whole.resampled(MAX_ROWS)

@@ -58,7 +58,7 @@ class Degeneracies:
                 self._add_statement(degeneracy, each)
             self.loose += (each for each in self._omissions(degeneracy) if each.information > NOTICEABLE)
 
-    def give_way_to(self, modes: Sequence["Degeneracies"]) -> None:
+    def give_way_to(self, modes: Sequence[Degeneracies]) -> None:
         """Drop what holds in this mode only, where another mode has led to a form for the same columns in all."""
         shared = [each for mode in modes for each in mode.listed if each.holds_in_all_modes]
         taken = {each.screened[0].columns for each in shared}

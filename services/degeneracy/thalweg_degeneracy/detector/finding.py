@@ -93,7 +93,7 @@ class Finding:
         """Whether it saves more nats than it takes to state its form, and to pick it among so many tuples."""
         return bool(self.fit.effective_size * self.information > self.selection.best.length + 2 * np.log(tuples))
 
-    def as_conventional(self) -> "Finding":
+    def as_conventional(self) -> Finding:
         """The well-known combination of the same parameters, if with its name it is the shorter description."""
         best, used = self.selection.best, sorted(self.used)
         for convention, places in conventions_of(self.prepared.names(used)):

@@ -20,7 +20,7 @@ class Source(NamedTuple):
     gain: float | None = None
 
     @classmethod
-    def of_gain(cls, gain: float) -> "Source":
+    def of_gain(cls, gain: float) -> Source:
         return cls("data" if gain > MEASURED else "prior", gain) if np.isfinite(gain) else cls("unknown")
 
 

@@ -46,7 +46,7 @@ class Screened:
         """In nats for each constant that a plane would need."""
         return self.information / (len(self.columns) - 1)
 
-    def is_within(self, other: "Screened") -> bool:
+    def is_within(self, other: Screened) -> bool:
         """Whether it is what is left of the other when some of that one's parameters are ignored."""
         return other.target in self.columns and self.columns <= other.columns
 

@@ -113,7 +113,7 @@ class Writer:
         parts = components(fit.equation) if is_weighted_sum(fit.equation) else None
         return [code(self._in_own_terms(parts[i])) for i in self.order] if parts else None
 
-    def remarking(self, *remarks: str) -> "Writer":
+    def remarking(self, *remarks: str) -> Writer:
         return replace(self, remarks=(*self.remarks, *remarks))
 
     def _both(self, statement: Callable[[list[str], Style], str]) -> tuple[str, str]:
@@ -158,7 +158,7 @@ def _with_own_sign(power: Expr) -> Expr:
 def _reads_as_product(fit: Fit) -> bool:
     """Unless it scatters by half an e-fold, which a ± does not describe, or its square would overflow."""
     is_narrow = fit.scatter < 0.5 and np.abs(fit.derivatives.value).max() < LARGEST_LOGARITHM / 3
-    return is_weighted_sum(fit.equation) and is_product(fit.equation) and is_narrow
+    return is_weighted_sum(fit.equation) and is_product(fit.equation) and bool(is_narrow)
 
 
 def _solved(written: Fit, subject: int) -> tuple[Expr, Expr] | None:

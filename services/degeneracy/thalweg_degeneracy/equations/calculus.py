@@ -41,7 +41,7 @@ class Derivatives(NamedTuple):
 class _Traced(NamedTuple):
     expr: Expr
     value: Any
-    args: list["_Traced"]
+    args: list[_Traced]
 
 
 def evaluate(expr: Expr, columns: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """The expression tree, and the ways to walk and rewrite it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ def weighted_sum(shapes: Iterable[Expr], coefficients: Iterable[float]) -> Expr:
     """F, scaled so that its first coefficient is fixed at 1. The others are free."""
     first, *rest = coefficients
     leaves = [number(1), *(constant(float(value / first)) for value in rest)]
-    return from_terms(map(Term, leaves, shapes))
+    return from_terms(map(Term, leaves, shapes, strict=True))
 
 
 def from_terms(parts: Iterable[Term]) -> Expr:

@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     """Whether two shapes describe the samples about equally well."""
 
     @classmethod
-    def of(cls, finalists: Finalists) -> "Choice | None":
+    def of(cls, finalists: Finalists) -> Choice | None:
         if not finalists or len(finalists.best.columns) < 2:
             return None
         ranked, rows = finalists.ranked(), len(finalists.table)
@@ -44,7 +44,7 @@ class Choice(NamedTuple):
     def is_law(self) -> bool:
         return self.finalists.pattern(self.best).is_noise and not self.is_contested
 
-    def yields_to(self, symmetric: "Choice") -> bool:
+    def yields_to(self, symmetric: Choice) -> bool:
         """A law yields only to a shorter one. Otherwise the two compare by thickness, which both have."""
         old, new = self.best, symmetric.best
         if self.is_law:

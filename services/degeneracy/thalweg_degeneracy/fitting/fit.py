@@ -123,7 +123,7 @@ class Fit:
         return np.asarray(defined)
 
     @cached_property
-    def without_strays(self) -> "Fit":
+    def without_strays(self) -> Fit:
         return self if self.inliers.all() else replace(self, table=self.table.rows(self.inliers))
 
     @cached_property

@@ -37,7 +37,7 @@ class Response(NamedTuple):
     """Whether all columns scatter. The form may then hold the lead's column too."""
 
     @classmethod
-    def of(cls, column: int, width: int, is_relative: bool = False) -> "Response":
+    def of(cls, column: int, width: int, is_relative: bool = False) -> Response:
         return cls(column, power_term(column, 1, width), is_relative)
 
 
@@ -187,7 +187,7 @@ class Regressor:
 
     @cached_property
     def _log_sizes(self) -> Floats:
-        return self.points.logarithms @ self.table.weights
+        return np.asarray(self.points.logarithms @ self.table.weights)
 
     @cached_property
     def _log_variances(self) -> Floats:

@@ -20,7 +20,7 @@ class RoundNumbers(NamedTuple):
     """A fitted number's digits are counted from this size, or from its own if that is larger."""
 
     @classmethod
-    def of(cls, sizes: Mapping[float, float], zero: float, unit: float) -> "RoundNumbers":
+    def of(cls, sizes: Mapping[float, float], zero: float, unit: float) -> RoundNumbers:
         prices = {0.0: zero, **sizes, **{-size: price for size, price in sizes.items()}}
         return cls(np.array(list(prices)), np.array(list(prices.values())), unit)
 

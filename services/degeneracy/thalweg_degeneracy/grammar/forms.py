@@ -18,7 +18,7 @@ class Factor(NamedTuple):
     """function(inner) ** power."""
 
     function: str
-    inner: "Sum"
+    inner: Sum
     power: float = 1.0
 
 
@@ -34,24 +34,24 @@ class Term(NamedTuple):
         return not self.factors and not any(self.exponents)
 
     @property
-    def logarithm_of(self) -> "Sum | None":
+    def logarithm_of(self) -> Sum | None:
         """u, if this is a number times ln u."""
         match self.factors:
             case [Factor("log", inner, 1.0)] if not any(self.exponents):
                 return inner
         return None
 
-    def scaled(self, by: float) -> "Term":
+    def scaled(self, by: float) -> Term:
         return Term(self.coefficient * by, self.exponents, self.factors)
 
-    def times(self, other: "Term") -> "Term":
+    def times(self, other: Term) -> Term:
         exponents = tuple([a + b for a, b in zip(self.exponents, other.exponents, strict=True)])
         return Term(self.coefficient * other.coefficient, exponents, self.factors + other.factors)
 
-    def without(self, factor: Factor) -> "Term":
+    def without(self, factor: Factor) -> Term:
         return self._replace(factors=tuple(each for each in self.factors if each is not factor))
 
-    def raised(self, power: float) -> "Term":
+    def raised(self, power: float) -> Term:
         """The sign is kept where a power of it is undefined."""
         sign = -1 if self.coefficient < 0 and power % 2 else 1
         factors = tuple(each._replace(power=each.power * power) for each in self.factors)

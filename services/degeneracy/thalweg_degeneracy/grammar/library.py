@@ -89,12 +89,12 @@ class Arguments(NamedTuple):
     """(arguments, rows)."""
 
     @classmethod
-    def of(cls, forms: Sequence[Sum], points: Points) -> "Arguments":
+    def of(cls, forms: Sequence[Sum], points: Points) -> Arguments:
         return cls(
             forms, np.reshape([points.values_of(*each) for each in forms], (len(forms), points.columns.shape[1]))
         )
 
-    def first(self, count: int) -> "Arguments":
+    def first(self, count: int) -> Arguments:
         return Arguments(self.sums[:count], self.values[:count])
 
 
@@ -130,7 +130,7 @@ class Library:
         self.families = [np.flatnonzero(shapes == shape) for shape in np.unique(shapes)]
 
     @classmethod
-    def of(cls, points: Points, columns: Sequence[int]) -> "Library":
+    def of(cls, points: Points, columns: Sequence[int]) -> Library:
         width = len(points.columns)
         exponents = np.zeros((len(own := _monomials(tuple(i in points.positive for i in columns))), width))
         exponents[:, columns] = own
@@ -145,7 +145,7 @@ class Library:
         plain = Arguments([*monomials.sums, *powers.sums], np.vstack([monomials.values, powers.values]))
         return cls(singles, plain, monomials.first(ARGUMENTS), located)
 
-    def within(self, form: Sum, points: Points) -> "Library":
+    def within(self, form: Sum, points: Points) -> Library:
         """Other functions of what the form's own functions hold, as laws tend to use a combination twice."""
         own = [inner for path, inner in sums(form) if path]
         powers = Arguments.of(_as_exponents(self._singles, [each for each in own if len(each) > 1], points), points)
@@ -185,8 +185,8 @@ def _scaled(arguments: Arguments, count: int) -> Iterator[_Block]:
     """In the argument's own units, and in those of its typical size."""
     for shape in ("log", "tanh", "abs", "square") if not count else ("log", "tanh"):
         yield _Block(shape, arguments, 1, 0, 0)
-    yield _Block("log", arguments, np.array([1, -1]), 1, TERM)
-    yield _Block("exp", arguments, np.array([1, -1]), 0, 0)
+    yield _Block("log", arguments, np.array([1.0, -1.0]), 1, TERM)
+    yield _Block("exp", arguments, np.array([1.0, -1.0]), 0, 0)
     typical = np.median(np.abs(arguments.values), axis=1, keepdims=True)
     yield _Block("log", arguments, np.array([1 / e, e]) / typical, 1, TERM + FITTED)
     yield _Block("exp", arguments, -1 / typical, 0, FITTED)
@@ -198,7 +198,7 @@ def _scaled(arguments: Arguments, count: int) -> Iterator[_Block]:
         yield _Block(shape, arguments, sign / typical, 0, FITTED)
     waves = arguments.first(ARGUMENTS // 3)
     for shape in ("sin", "cos"):
-        yield _Block(shape, arguments, np.array([1, 2]), 0, 1)
+        yield _Block(shape, arguments, np.array([1.0, 2.0]), 0, 1)
         yield _Block(shape, waves, FREQUENCIES / _widths(waves), 0, FITTED)
 
 

@@ -42,7 +42,7 @@ class Points:
         if self.negative is None:
             return sizes
         flips = exponents @ self.negative
-        return np.where(flips % 1, np.nan, sizes * (1 - 2 * (flips % 2)))
+        return np.asarray(np.where(flips % 1, np.nan, sizes * (1 - 2 * (flips % 2))))
 
     def values_of(self, *terms: Term) -> Floats:
         """Of their sum."""

@@ -29,7 +29,10 @@ def propose(table: Table, options: Options, progress: Progress) -> list[Expr]:
     table = table.thinned(ROWS, rng)
     scores = Table(table.centred(table.columns) / table.scales[:, None], table.weights)
     return [
-        joined("add", map(in_own_units, components, range(table.width), table.means.tolist(), table.scales.tolist()))
+        joined(
+            "add",
+            map(in_own_units, components, range(table.width), table.means.tolist(), table.scales.tolist(), strict=True),
+        )
         for components in _rounds(scores, fitting_order(scores), options, rng, progress)
     ]
 

@@ -8,6 +8,7 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -21,7 +22,12 @@ MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 256 * 2**20
 MAX_DEPTH = 4
 
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
 
 
 def unpacked(files: Iterable[File], scratch: Path) -> list[File]:
@@ -72,7 +78,7 @@ class _Unpacker:
         for magic, decompress in _DECOMPRESSORS.items():
             if head.startswith(magic):
                 with decompress(file.path) as stream:
-                    return [self._write(re.sub(r"\.(gz|xz|bz2)$", "", file.name), stream)]
+                    return [self._write(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.name), stream)]
         if _is_zip(file):
             return list(self._zip_members(file))
         return list(self._tar_members(file)) if _is_tar(file) else None

@@ -18,7 +18,9 @@ MAX_SIDE_FILE_BYTES = 4 * 2**20
 CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.\w[^/]*/|\._|\.DS_Store)")
 
 # The modules that turn a file's bytes into values. They report a broken file by many kinds of error.
-_PARSERS = re.compile(r"(h5py|pyarrow|yaml|json|zipfile|tarfile|gzip|lzma|bz2|numpy\.lib\.\w*(format|npyio)\w*)(\..*)?")
+_PARSERS = re.compile(
+    r"(h5py|pyarrow|yaml|json|zipfile|tarfile|gzip|lzma|bz2|compression|numpy\.lib\.\w*(format|npyio)\w*)(\..*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def _files_at(path: Path) -> Iterator[File]:
     else:
         # run_1.txt and run.updated.yaml belong to the root "run", and run_post_BAO_1.txt does not.
         own = re.compile(
-            r"([._]+\d+)?(\.(updated|input|full|properties))?\.\w+(\.gz|\.xz|\.bz2)?"
+            r"([._]+\d+)?(\.(updated|input|full|properties))?\.\w+(\.gz|\.xz|\.bz2|\.zst)?"
             r"|_?(dead-birth|phys_live|(post_)?equal_weights|ev\.|params\.json).*"
         )
         siblings = path.parent.glob(f"{glob.escape(path.name)}*")

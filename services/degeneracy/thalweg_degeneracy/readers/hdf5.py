@@ -27,7 +27,7 @@ def is_hdf5(file: File) -> bool:
 
 
 @contextmanager
-def opened(file: File) -> Iterator["h5py.File"]:
+def opened(file: File) -> Iterator[h5py.File]:
     import h5py
 
     with h5py.File(file.path, "r", locking=False) as root:
@@ -42,7 +42,7 @@ def opened(file: File) -> Iterator["h5py.File"]:
 class Outline:
     """The paths in a file and their attributes, by which its format is known. No link is followed."""
 
-    def __init__(self, root: "h5py.File") -> None:
+    def __init__(self, root: h5py.File) -> None:
         import h5py
 
         self._root = root
@@ -53,7 +53,7 @@ class Outline:
 
 
 def find(
-    files: Files, recognises: Callable[[Outline], object], read: Callable[["h5py.File", ReadOptions], Draws]
+    files: Files, recognises: Callable[[Outline], object], read: Callable[[h5py.File, ReadOptions], Draws]
 ) -> list[Run]:
     """The run of the HDF5 files of one format."""
 
@@ -69,7 +69,7 @@ def find(
     return of_one_format(files, is_of_format, reader(read), Kind.OWN_FILE, has_tables=True)
 
 
-def reader(read: Callable[["h5py.File", ReadOptions], Draws]) -> Reader:
+def reader(read: Callable[[h5py.File, ReadOptions], Draws]) -> Reader:
     def read_file(file: File, options: ReadOptions) -> Draws:
         with opened(file) as root:
             return read(root, options)
@@ -77,7 +77,7 @@ def reader(read: Callable[["h5py.File", ReadOptions], Draws]) -> Reader:
     return read_file
 
 
-def _links(root: "h5py.File") -> list[tuple[bytes, int]]:
+def _links(root: h5py.File) -> list[tuple[bytes, int]]:
     """The name and kind of every link, found without following any."""
     links: list[tuple[bytes, int]] = []
 
@@ -94,16 +94,16 @@ def is_dataset(item: Any) -> bool:
     return hasattr(item, "dtype") and getattr(item, "shape", None) is not None
 
 
-def datasets(group: "h5py.Group", wanted: Callable[[str], bool] = lambda name: True) -> dict[str, "h5py.Dataset"]:
+def datasets(group: h5py.Group, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, h5py.Dataset]:
     return {name: item for name in filter(wanted, group) if is_dataset(item := group.get(name))}
 
 
-def arrays(sets: dict[str, "h5py.Dataset"]) -> dict[str, np.ndarray]:
+def arrays(sets: dict[str, h5py.Dataset]) -> dict[str, np.ndarray]:
     _check(list(sets.values()))
     return {name: np.asarray(dataset[()]) for name, dataset in sets.items()}
 
 
-def floats(dataset: "h5py.Dataset", rows: int | None = None) -> Floats:
+def floats(dataset: h5py.Dataset, rows: int | None = None) -> Floats:
     """A data set as floats: its first `rows`, or all of it."""
     if not is_dataset(dataset) or not dataset.shape or dataset.dtype.kind not in "fiu":
         raise InvalidInputError(f"{dataset.name} is not an array of numbers.")
@@ -111,7 +111,7 @@ def floats(dataset: "h5py.Dataset", rows: int | None = None) -> Floats:
     return np.asarray(dataset[:rows], dtype=float)
 
 
-def count(item: "h5py.HLObject", attribute: str, default: int | None = None) -> int:
+def count(item: h5py.HLObject, attribute: str, default: int | None = None) -> int:
     value = item.attrs.get(attribute, default)
     if not isinstance(value, int | float | np.integer) or not 0 <= value < np.inf:
         raise InvalidInputError(f"{item.name} needs a count in its attribute {attribute}.")
@@ -122,7 +122,7 @@ def _is_stored_elsewhere(item: Any) -> bool:
     return bool(getattr(item, "external", None) or getattr(item, "is_virtual", False))
 
 
-def _check(sets: list["h5py.Dataset"], share: float = 1) -> None:
+def _check(sets: list[h5py.Dataset], share: float = 1) -> None:
     if sets:
         size = sum(np.prod(dataset.shape, dtype=float) * dataset.dtype.itemsize for dataset in sets)
         check_unpacked(int(share * size), unpacked_limit(sets[0].file.id.get_filesize()))

@@ -29,7 +29,7 @@ def with_normal_prior(parameter: Parameter, width: object) -> Parameter:
 def finite_number(value: object) -> float | None:
     try:
         number = float(value) if isinstance(value, str | int | float) else math.nan
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return number if math.isfinite(number) else None
 

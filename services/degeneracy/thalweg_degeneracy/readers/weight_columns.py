@@ -122,7 +122,7 @@ def _may_be_a_parameter(draws: Draws, i: int) -> bool:
     # Stan's draws have no weights, though its users may add some.
     if "lp__" in draws.names or could_be_a_parameter(column):
         return True
-    return column.min() > 0 and column.max() != 1 and _looks_degenerate(draws, i, np.log(column))
+    return bool(column.min() > 0 and column.max() != 1 and _looks_degenerate(draws, i, np.log(column)))
 
 
 def _looks_degenerate(draws: Draws, i: int, logs: Floats) -> bool:

@@ -52,7 +52,7 @@ def solved_for(formula: Formula, columns: Floats, subject: int, levels: Floats |
         for _ in range(NEWTON_STEPS):
             step = (formula.evaluate(points) - constant) / formula.gradient(points)[subject]
             points[subject] -= step
-    return np.where(np.abs(step) <= 1e-2 * columns[subject].std(), points[subject], np.nan)
+    return np.asarray(np.where(np.abs(step) <= 1e-2 * columns[subject].std(), points[subject], np.nan))
 
 
 def credible_regions(pair: Floats, information: float, effective_size: float) -> list[list[Floats]]:

@@ -36,7 +36,7 @@ def information_matrix(cloud: Cloud, names: Sequence[str]) -> Figure:
         panel.text(-0.05, side - middle, title, size, ha="right", va="center")
         turn = {"rotation": 45 if count <= MOST_WITH_VALUES else 90, "rotation_mode": "anchor"}
         panel.text(middle, -0.07, title, size, ha="right", va="center", **turn)
-    for i, j in np.argwhere(matrix >= LEAST_VALUE_SHOWN) if count <= MOST_WITH_VALUES else ():
+    for i, j in np.argwhere(matrix >= LEAST_VALUE_SHOWN).tolist() if count <= MOST_WITH_VALUES else ():
         colour = "white" if matrix[i, j] > 0.36 * top else INK
         place = (j + 0.5) * cell, side - (i + 0.5) * cell
         panel.text(*place, f"{matrix[i, j]:.2f}", 8, ha="center", va="center_baseline", color=colour)

@@ -45,7 +45,7 @@ class Scale:
 
     def place(self, values: ArrayLike) -> Floats:
         """From 0 at the low end to 1 at the high end."""
-        return np.asarray(np.subtract(values, self.low) / self.span)
+        return np.asarray((np.asarray(values, float) - self.low) / self.span)
 
     def grid(self, size: int) -> Floats:
         return np.linspace(self.low, self.high, size)

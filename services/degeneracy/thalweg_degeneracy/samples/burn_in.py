@@ -28,7 +28,7 @@ class _Misfit:
     far: float
 
     @classmethod
-    def of(cls, measure: OfRows, typical: Rows) -> "_Misfit":
+    def of(cls, measure: OfRows, typical: Rows) -> _Misfit:
         median, quartile = np.quantile(measure(typical), [0.5, 0.75])
         return cls(measure, median, FAR * (quartile - median))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thalweg_degeneracy.samples.record import Floats, chain_slices
+from thalweg_degeneracy.samples.record import Floats, Rows, chain_slices
 
 # Longer series are summed in blocks first, which keeps the variance of their total and shortens the transform.
 LONGEST_SERIES = 2**13
@@ -137,7 +137,7 @@ def _deviations(column: Floats, shares: Floats) -> Floats:
     return deviations
 
 
-def _variance_of_sum(terms: Floats, lengths: Floats) -> float:
+def _variance_of_sum(terms: Floats, lengths: Rows) -> float:
     """Geyer's initial monotone sequence estimate, pooled over chains that share one mean."""
     width = int(lengths.max() + lengths.max() % 2)
     padded = np.zeros((len(lengths), width))

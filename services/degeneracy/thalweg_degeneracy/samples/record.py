@@ -76,7 +76,7 @@ class Draws:
     log_posterior: Floats | None = None
     burn_in_removed: bool = False
     notes: tuple[str, ...] = ()
-    prior: "Draws | None" = None
+    prior: Draws | None = None
     labels: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Columns of text or of integers, as the file has them, any of which could name the rows' groups."""
     beside: Mapping[str, Floats] = field(default_factory=dict)
@@ -151,7 +151,7 @@ class Samples:
     chain_lengths: tuple[int, ...]
     """Empty where the rows are independent draws, such as nested samples, or are in groups."""
     notes: tuple[str, ...] = ()
-    prior: "Samples | None" = None
+    prior: Samples | None = None
     """Samples of the prior that the files hold, in some or all of the same parameters."""
     groups: Rows | None = None
     """For each row, its group's place in `group_names`. A group's rows lie together, and its weights sum to 1."""
@@ -173,7 +173,7 @@ class Samples:
         values, prior = self.values[:, columns], self._prior_of(names)
         return replace(self, values=values, parameters=parameters, prior=prior, convergence=None)
 
-    def _prior_of(self, names: Sequence[str]) -> "Samples | None":
+    def _prior_of(self, names: Sequence[str]) -> Samples | None:
         if self.prior is None:
             return None
         known = set(self.prior.names)

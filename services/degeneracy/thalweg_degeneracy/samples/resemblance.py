@@ -34,7 +34,7 @@ def spans_decades(column: Floats) -> bool:
 
 
 def logs_sum_to_one(column: Floats) -> bool:
-    return bool(abs(np.logaddexp.reduce(np.nan_to_num(column, nan=np.inf, neginf=-np.inf))) < 1e-4)
+    return bool(np.abs(np.logaddexp.reduce(np.nan_to_num(column, nan=np.inf, neginf=-np.inf))) < 1e-4)
 
 
 def piles_up_at_zero(column: Floats) -> bool:

@@ -89,7 +89,7 @@ class Surface:
         mixtures: Floats = np.vstack([best, np.eye(SMOOTHEST)[:2]])
         self._response = best @ self._responses
         left: Floats = self._responses - coefficients.T @ self.features
-        return mixtures @ left
+        return np.asarray(mixtures @ left)
 
     def overlaps(self, columns: list[int]) -> tuple[Floats, Floats]:
         """Of the functions of these columns: with the residuals, and with an orthonormal basis of the features."""
@@ -131,4 +131,4 @@ def _basis(table: Table, values: Floats, knots: int) -> Floats:
     square = values * values
     powers = table.centred(np.vstack([values, square, square * values, square * square, beyond * beyond * beyond]))
     gram = (powers * table.weights) @ powers.T
-    return np.linalg.inv(np.linalg.cholesky(gram + 1e-11 * (np.diag(np.diag(gram) + 1)))) @ powers
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(gram + 1e-11 * (np.diag(np.diag(gram) + 1)))) @ powers)

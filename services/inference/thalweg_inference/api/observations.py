@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
@@ -36,9 +36,6 @@ class GroupedSamples(PosteriorSamples):
     """For each row, the observation whose posterior it is from, counting from 0."""
 
 
-Body = TypeVar("Body", bound=Observations)
-
-
 def takes(model: type[Observations], example: dict[str, Any], **known_schemas: str) -> dict[str, Any]:
     """The `openapi_extra` of such an endpoint. `known_schemas` says where the spec describes any nested option."""
     schema = model.model_json_schema()
@@ -55,7 +52,7 @@ def takes(model: type[Observations], example: dict[str, Any], **known_schemas: s
     return {"requestBody": {"required": True, "content": content}, "parameters": parameters, "responses": responses}
 
 
-async def answer(
+async def answer[Body: Observations](
     request: Request, model: type[Body], compute: Callable[[NDArray[Any], Body], dict[str, Any]]
 ) -> Response:
     """Reply with what `compute` makes of the observations and the options. It may return NumPy arrays."""
@@ -90,13 +87,17 @@ def _as_npz(result: dict[str, Any]) -> Response:
     return Response(file.getbuffer(), media_type=NPZ)
 
 
-def _from_npy(body: bytearray, query: dict[str, str], model: type[Body]) -> tuple[NDArray[Any], Body]:
+def _from_npy[Body: Observations](
+    body: bytearray, query: dict[str, str], model: type[Body]
+) -> tuple[NDArray[Any], Body]:
     with user_input():
         options = model.model_validate({"data": []} | query)
     return arrays.from_npy(np.frombuffer(body, np.uint8), "the body"), options
 
 
-def _from_json(body: bytearray, query: dict[str, str], model: type[Body]) -> tuple[NDArray[Any], Body]:
+def _from_json[Body: Observations](
+    body: bytearray, query: dict[str, str], model: type[Body]
+) -> tuple[NDArray[Any], Body]:
     if query:
         raise InvalidInputError("with a JSON body, the options go in the body and not in the query")
     with user_input():

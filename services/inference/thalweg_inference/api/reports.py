@@ -33,7 +33,7 @@ def _estimator(id: Id, store: Store) -> PageMaker:
     return partial(_estimator_page, store, id)
 
 
-def _estimator_page(store: pathlib.Path, id: str) -> "Page":
+def _estimator_page(store: pathlib.Path, id: str) -> Page:
     from thalweg_inference.report.pages import stored_estimator_page
 
     return stored_estimator_page(store, id)
@@ -48,7 +48,7 @@ def _study(id: Id, jobs: Jobs) -> PageMaker:
     raise NotFoundError(f"Job {id} is a {kind}, not a study. An estimator's report is at /v1/estimators/{{id}}/report.")
 
 
-def _study_page(kind: str, request: Any, result: Any) -> "Page":
+def _study_page(kind: str, request: Any, result: Any) -> Page:
     from thalweg_inference.report import pages, paper
 
     makers: dict[str, Callable[..., Page]] = {

@@ -60,7 +60,7 @@ class SuiteSource:
     def draws_noise(self) -> bool:
         return self.suite.description.has_noise
 
-    def within(self, seconds: float, architecture: Architecture) -> "SuiteSource":
+    def within(self, seconds: float, architecture: Architecture) -> SuiteSource:
         """With only the middle of each map, if even the fewest that training needs would take too long to summarise."""
         problem, needed = self.problem, min(len(self.suite.part), 2 * fewest_rows(self.problem))
         if not problem.has_maps or max(problem.data_shape[-2:]) <= _SMALLEST_CROP:
@@ -73,7 +73,7 @@ class SuiteSource:
             return self
         return self._cropped(max(_SMALLEST_CROP, 2 ** int(math.log2(pixels) / 2)))
 
-    def _cropped(self, side: int) -> "SuiteSource":
+    def _cropped(self, side: int) -> SuiteSource:
         whole = self.problem.data_shape
         shape = (*whole[:-2], *(min(side, each) for each in whole[-2:]))
         problem = self.problem.model_copy(update={"data_shape": shape, "sent_shape": whole, "periodic": False})

@@ -113,6 +113,8 @@ def _seen(network: Network, draw: Draw, rows: int, generator: torch.Generator) -
         theta, data = draw(min(rows, max(10, 2**26 // network.problem.data_size)), generator)
         summary = network.summary(data)
     size = network.rows_at_once(data.device)
-    frames, misfits = zip(*map(network.look, torch.split(summary, size), torch.split(data, size)), strict=True)
+    frames, misfits = zip(
+        *map(network.look, torch.split(summary, size), torch.split(data, size), strict=True), strict=True
+    )
     frame = Frame(*(torch.cat(field).cpu() for field in zip(*frames, strict=True)))
     return theta.cpu(), Seen(frame, torch.cat(misfits).cpu(), (summary if has_maps else data).cpu())

@@ -27,11 +27,11 @@ class Batch(NamedTuple):
     whitened: Tensor
     """The truth of all parameters, as `mixture.whiten` gives it."""
 
-    def split(self, size: int) -> list["Batch"]:
+    def split(self, size: int) -> list[Batch]:
         return [Batch(*parts) for parts in zip(*(torch.split(field, size) for field in self), strict=True)]
 
     @classmethod
-    def join(cls, supply: list["Batch"]) -> "Batch":
+    def join(cls, supply: list[Batch]) -> Batch:
         return cls(*(torch.cat(field) for field in zip(*supply, strict=True)))
 
 

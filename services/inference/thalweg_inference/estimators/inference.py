@@ -30,7 +30,7 @@ class Seen(NamedTuple):
     values: Tensor
     """A vector as it is, or the summary of a map."""
 
-    def take(self, rows: Tensor | slice) -> "Seen":
+    def take(self, rows: Tensor | slice) -> Seen:
         return Seen(Frame(*(field[rows] for field in self.frame)), self.misfits[rows], self.values[rows])
 
 

@@ -19,7 +19,7 @@ class Marginals(NamedTuple):
     """(parameters, percentiles from 0 to 100)"""
 
     @classmethod
-    def of(cls, draws: Tensor, low: Tensor, high: Tensor) -> "Marginals":
+    def of(cls, draws: Tensor, low: Tensor, high: Tensor) -> Marginals:
         """From draws of the prior, (n, parameters), and the ends of each parameter's range."""
         inner = draws.quantile(torch.arange(1, _KNOTS, dtype=torch.float64) / _KNOTS, dim=0)
         return cls(torch.cat([low[None], inner, high[None]]).T.contiguous())

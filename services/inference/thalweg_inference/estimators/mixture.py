@@ -43,14 +43,14 @@ class Mixture(NamedTuple):
     """(n, pairs, components): how each parameter depends on each one before it, as the rows of a lower triangle."""
 
     @classmethod
-    def from_outputs(cls, outputs: Tensor, parameters: int) -> "Mixture":
+    def from_outputs(cls, outputs: Tensor, parameters: int) -> Mixture:
         """From a layer's outputs, (n, output_rows(parameters) × components)."""
         rows = outputs.view(len(outputs), output_rows(parameters), -1)
         sizes = [1, parameters, parameters, math.comb(parameters, 2)]
         logits, means, log_stds, slopes = rows.split_with_sizes(sizes, 1)
         return cls(logits.squeeze(1).log_softmax(1), means, hardtanh(log_stds, -9, 3), slopes)
 
-    def widened(self, log_factors: Tensor) -> "Mixture":
+    def widened(self, log_factors: Tensor) -> Mixture:
         """With each parameter's width in every component multiplied by a factor."""
         return self._replace(log_stds=self.log_stds + log_factors[:, None])
 

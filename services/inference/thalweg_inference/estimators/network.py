@@ -112,7 +112,7 @@ class Network(nn.Module):
     def batch(self, theta: Tensor, observed: Tensor) -> Batch:
         """From features if the network is guided, and otherwise from the data themselves."""
         size = self.rows_at_once(theta.device)
-        return Batch.join(list(map(self._batch, torch.split(theta, size), torch.split(observed, size))))
+        return Batch.join(list(map(self._batch, torch.split(theta, size), torch.split(observed, size), strict=True)))
 
     def _batch(self, theta: Tensor, observed: Tensor) -> Batch:
         frame = self._guided_frame(self.linear(observed)) if self.guided else self._prior_frame(observed)

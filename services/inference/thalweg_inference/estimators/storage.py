@@ -1,7 +1,7 @@
 """An estimator as one safetensors file, with a JSON description in its header. Loading one runs no code of its own."""
 
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import torch
 from pydantic import ValidationError
@@ -24,8 +24,6 @@ class Blueprint(Record):
     problem: Problem
 
 
-Description = TypeVar("Description", bound=Blueprint)
-
 _FITTED = "fitted"
 _NAMES_IN_VERSION_1 = {"guess.": "linear.", "learner.body.": "learner.embedding.", "strangest": "misfit_limits"}
 _LACKING_IN_VERSION_1 = {"learner.embedding.share": 1.0, "learner.heads.reach": 1e6}
@@ -39,7 +37,7 @@ def save(estimator: Estimator, description: Blueprint, path: Path) -> None:
     )
 
 
-def load(path: Path, description_type: type[Description]) -> tuple[Estimator, Description]:
+def load[Description: Blueprint](path: Path, description_type: type[Description]) -> tuple[Estimator, Description]:
     """On the CPU, wherever it was trained."""
     try:
         tensors, record = tensor_file.read(path)

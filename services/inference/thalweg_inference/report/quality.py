@@ -35,7 +35,7 @@ def calibration(evaluation: Evaluation) -> Figure:
     figure, pairs = _pairs_of_panels(len(evaluation.parameters), height=2.2)
     for score, (ranks, coverage) in zip(evaluation.parameters, pairs, strict=True):
         counts = np.array(score.rank_histogram)
-        bins, total = len(counts), max(1, counts.sum())
+        bins, total = len(counts), max(1, int(counts.sum()))
         band = np.searchsorted(bdtr(np.arange(total + 1), total, 1 / bins), [0.005, 0.995])
         ranks.axhspan(*band * bins / total, color=FAINT, linewidth=0)
         ranks.stairs(counts * bins / total, np.linspace(0, 1, bins + 1), color=BLUE, linewidth=1.3, baseline=None)

@@ -38,7 +38,7 @@ def densities(spread: Spread, prior: Box, methods: Sequence[Method]) -> Figure:
         x, y = spread.methods[method].parameters
         counts = np.ma.masked_equal(np.transpose(spread.methods[method].joint_histogram or [[0]]), 0)
         image = panel.imshow(
-            counts, "viridis", LogNorm(1, most + 1), origin="lower", aspect="auto", extent=(*x.range, *y.range)
+            counts, "viridis", LogNorm(1, int(most) + 1), origin="lower", aspect="auto", extent=(*x.range, *y.range)
         )
         _outline(panel, prior)
         panel.set(title=METHOD_LABELS[method], xlabel=symbol(x.name), ylabel=symbol(y.name))

@@ -1,7 +1,7 @@
 """Estimators for several variants of one simulator, which the larger studies are made of."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -11,8 +11,6 @@ from thalweg_inference.records import Evaluation
 from thalweg_physics.baryons import Baryons, beyond_pivot
 from thalweg_physics.simulators import FieldSimulator, SpectrumSimulator, TractableSimulator
 from thalweg_service.schema import Record
-
-Model = TypeVar("Model", bound=SpectrumSimulator | FieldSimulator)
 
 ALL_BARYONS: tuple[Baryons, ...] = ("none", "con", "dis")
 
@@ -36,7 +34,7 @@ class Trained(Record):
 Family = Mapping[TractableSimulator, Trained]
 
 
-def variant(simulator: Model, **changes: Any) -> Model:
+def variant[Model: SpectrumSimulator | FieldSimulator](simulator: Model, **changes: Any) -> Model:
     """The simulator with other options. Baryons that no bin reaches are dropped, so that nothing is trained twice."""
     changed = simulator.model_validate(dict(simulator) | changes)
     reached = beyond_pivot(changed.k, changed.baryons, changed.k_pivot).any()

@@ -24,7 +24,7 @@ def _has_draws(outline: hdf5.Outline, group: str) -> bool:
     return outline.has(f"{group}chain") and outline.has(f"{group}draw", "CLASS")
 
 
-def _read(root: "h5py.File", options: ReadOptions) -> Draws:
+def _read(root: h5py.File, options: ReadOptions) -> Draws:
     """Warm-up and the prior have groups of their own."""
     outline = hdf5.Outline(root)
     group = root["posterior"] if _has_draws(outline, "posterior/") else root
@@ -40,7 +40,7 @@ def _read(root: "h5py.File", options: ReadOptions) -> Draws:
     return draws
 
 
-def _variables(group: "h5py.Group") -> Draws:
+def _variables(group: h5py.Group) -> Draws:
     """Each variable names its axes, so they may come in any order."""
     variables = {name: dataset for name, dataset in hdf5.datasets(group).items() if not dataset.is_scale}
     arrays = hdf5.arrays(variables)

@@ -41,7 +41,7 @@ def _json(file: File, options: ReadOptions) -> Draws:
     return _draws(json_tables.arrays_of(content), priors, sampled, str(document.get("sampler")))
 
 
-def _hdf5(root: "h5py.File", options: ReadOptions) -> Draws:
+def _hdf5(root: h5py.File, options: ReadOptions) -> Draws:
     wanted = ("priors", "search_parameter_keys", "sampler")
     texts = hdf5.arrays(hdf5.datasets(root, wanted.__contains__))
     priors, sampled, sampler = (strings(texts.get(name, [])) for name in wanted)

@@ -25,7 +25,7 @@ def _backends(outline: hdf5.Outline) -> list[str]:
     return sorted(group for group in groups if outline.has(group, "iteration", "nwalkers"))
 
 
-def _read(root: "h5py.File", options: ReadOptions) -> Draws:
+def _read(root: h5py.File, options: ReadOptions) -> Draws:
     """The axes are always steps, walkers and parameters. Steps past `iteration` were never run."""
     backends = _backends(hdf5.Outline(root))
     group = root[backends[0] if len(backends) == 1 else choose(backends, options.run, "tables")]

@@ -25,7 +25,7 @@ def find(files: Files) -> list[Run]:
     return of_one_format(files, hdf5.is_hdf5, hdf5.reader(_read), Kind.TREE, has_tables=True)
 
 
-def _read(root: "h5py.File", options: ReadOptions) -> Draws:
+def _read(root: h5py.File, options: ReadOptions) -> Draws:
     items = {"/": root}
     root.visititems(lambda name, item: items.__setitem__(str(name), item))
     if "bound_0" in items and "sampler" in items:
@@ -36,7 +36,7 @@ def _read(root: "h5py.File", options: ReadOptions) -> Draws:
     return read_posterior(shapes, lambda name: _with_stated_priors(_table(items[name], options), items[name]), options)
 
 
-def _with_stated_priors(draws: Draws, item: "h5py.HLObject") -> Draws:
+def _with_stated_priors(draws: Draws, item: h5py.HLObject) -> Draws:
     """PESummary keeps bilby's description of each prior beside the table."""
     if not hasattr(analytic := item.parent.get("priors/analytic"), "keys"):
         return draws
@@ -44,7 +44,7 @@ def _with_stated_priors(draws: Draws, item: "h5py.HLObject") -> Draws:
     return replace(draws, parameters=tuple(bilby.described(p, priors.get(p.name), ()) for p in draws.parameters))
 
 
-def _table(item: "h5py.HLObject", options: ReadOptions) -> Draws:
+def _table(item: h5py.HLObject, options: ReadOptions) -> Draws:
     if "pandas_type" in item.attrs:
         return _pandas(item)
     own = {item.name: item} if hdf5.is_dataset(item) else hdf5.datasets(item)
@@ -60,14 +60,14 @@ def _table(item: "h5py.HLObject", options: ReadOptions) -> Draws:
     return lalinference.described(draws, hdf5.count(item.parent, "number_live_points") if is_raw else None)
 
 
-def _shapes(item: "h5py.HLObject") -> Shapes:
+def _shapes(item: h5py.HLObject) -> Shapes:
     if hdf5.is_dataset(item):
         return {"": (item.size, len(item.dtype))} if item.dtype.names and item.size >= MIN_EFFECTIVE_SAMPLES else {}
     sets = hdf5.datasets(item) if hasattr(item, "items") else {}
     return {name: dataset.shape for name, dataset in sets.items() if dataset.dtype.kind in "fiu"}
 
 
-def _pandas(group: "h5py.HLObject") -> Draws:
+def _pandas(group: h5py.HLObject) -> Draws:
     """DataFrame.to_hdf keeps the columns of each type in one block."""
     arrays = hdf5.arrays(hdf5.datasets(group))
     blocks = [name.removesuffix("_items") for name in arrays if re.fullmatch(r"block\d+_items", name)]

@@ -38,7 +38,7 @@ def _read(file: File, options: ReadOptions) -> Draws:
     return from_variables(arrays, "Parquet")
 
 
-def _as_numpy(column: "pa.Array") -> np.ndarray:
+def _as_numpy(column: pa.Array) -> np.ndarray:
     """Nulls become NaN, lists of one length become an axis, and anything else an array that is set aside."""
     import pyarrow as pa
 

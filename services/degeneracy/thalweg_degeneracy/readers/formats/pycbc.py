@@ -22,7 +22,7 @@ def _recognises(outline: hdf5.Outline) -> bool:
     return has_samples and (outline.has("/", "nwalkers") or outline.has("sampler_info"))
 
 
-def _read(root: "h5py.File", options: ReadOptions) -> Draws:
+def _read(root: h5py.File, options: ReadOptions) -> Draws:
     """In a Markov chain the last two axes are walkers and steps, and one before them is temperature."""
     cut = _burn_in_rows(root)
     stored = hdf5.arrays(hdf5.datasets(root["samples"]))
@@ -34,7 +34,7 @@ def _read(root: "h5py.File", options: ReadOptions) -> Draws:
     return replace(draws, burn_in_removed=True).noting(f"Cut {cut:,} rows of each chain, PyCBC's own burn-in.")
 
 
-def _burn_in_rows(root: "h5py.File") -> int | None:
+def _burn_in_rows(root: h5py.File) -> int | None:
     """Only if its tests found that every chain has burnt in. Older versions keep their results in attributes."""
     if (info := root.get("sampler_info")) is None:
         return None

@@ -26,7 +26,7 @@ _REFUSED = (
     ("root", rb"root\x00", "ROOT files are not read. Save the tree as Parquet or CSV"),
     ("sqlite|db", rb"SQLite format", "SQLite databases are not read. Save the table as CSV"),
     ("asdf", rb"#ASDF", "ASDF is not read. Save the table as HDF5 or CSV"),
-    ("7z|rar|zst", rb"7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd", "7z, rar and zstd are not unpacked. Use zip, tar, gz or xz"),
+    ("7z|rar", rb"7z\xbc\xaf|Rar!", "7z and rar are not unpacked. Use zip, tar, gz or xz"),
     ("zarr", rb"(?!)", _ZARR),
 )
 

@@ -45,7 +45,7 @@ class Observed(NamedTuple):
     values: Tensor
     """A vector as it is, or the summary of a map."""
 
-    def without(self, theta: Tensor) -> "Observed":
+    def without(self, theta: Tensor) -> Observed:
         """Less every observation of the simulations that have these parameters."""
         simulation, left_out = simulations_of(torch.cat([self.theta, theta]))[0].tensor_split([len(self.theta)])
         kept = ~torch.isin(simulation, left_out)

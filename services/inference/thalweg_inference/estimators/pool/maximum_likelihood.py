@@ -27,7 +27,7 @@ class Pairs(NamedTuple):
     values: Tensor
     condition: Tensor
 
-    def take(self, columns: Tensor | slice) -> "Pairs":
+    def take(self, columns: Tensor | slice) -> Pairs:
         return Pairs(self.values[:, columns], self.condition[:, columns])
 
 
@@ -49,7 +49,7 @@ class Budget(NamedTuple):
     samples: float
     """The most that any one network may be shown."""
 
-    def share(self, fraction: float) -> "Budget":
+    def share(self, fraction: float) -> Budget:
         """With that fraction of the time that is left."""
         now = time.monotonic()
         return self._replace(deadline=now + fraction * (self.deadline - now))

@@ -46,7 +46,7 @@ class Pool(NamedTuple):
     leverage: Tensor | None = None
     """The variance of a fitted mean, as a share of the noise's: the emulator's terms for each training observation."""
 
-    def for_combining(self, count: int) -> "Pool":
+    def for_combining(self, count: int) -> Pool:
         """With the weights for `count` observations that share their parameters, and so the models' errors too.
 
         A posterior is not normalised over the data, so its least tilt grows `count`-fold, and only likelihoods serve.

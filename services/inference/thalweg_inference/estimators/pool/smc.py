@@ -41,12 +41,12 @@ class Particles(NamedTuple):
     """Kullback and Leibler's, in nats, of the particles from the proposal."""
 
     @classmethod
-    def of(cls, points: Tensor, log_ratio: Tensor) -> "Particles":
+    def of(cls, points: Tensor, log_ratio: Tensor) -> Particles:
         """From draws of the proposal, by importance sampling."""
         weights, log_evidence = log_ratio.softmax(1), _log_mean(log_ratio)
         return cls(points, weights, log_evidence, (weights * log_ratio).sum(1) - log_evidence)
 
-    def put(self, rows: Tensor, others: "Particles") -> None:
+    def put(self, rows: Tensor, others: Particles) -> None:
         self.points[:, rows] = others.points
         for mine, theirs in zip(self[1:], others[1:], strict=True):
             mine[rows] = theirs
