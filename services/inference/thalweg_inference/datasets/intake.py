@@ -245,7 +245,8 @@ def _copy(data: NDArray[Any], rows: NDArray[np.intp], shape: tuple[int, ...], pa
         header = {"descr": dtype.str, "fortran_order": False, "shape": (len(rows), *shape)}
         np.lib.format.write_array_header_1_0(file, header)
         for some in slices(len(rows), data[0].size):
-            batch: NDArray[np.float32 | np.float64] = np.ascontiguousarray(data[rows[some]], dtype).reshape(-1, *shape)
+            chosen = data[rows[some]]
+            batch = np.ascontiguousarray(chosen, dtype).reshape(-1, *shape)
             least = np.minimum(least, batch.min(axes))
             if whole.any():
                 whole = whole & ((batch == batch.round()) & (batch < _LARGEST_COUNT)).all(axes)
@@ -260,9 +261,10 @@ def _copy(data: NDArray[Any], rows: NDArray[np.intp], shape: tuple[int, ...], pa
     return _Copied(np.atleast_1d(least), np.atleast_1d(whole), seamless, digest.hexdigest())
 
 
-def _seam(maps: NDArray[np.float32 | np.float64]) -> NDArray[np.float64]:
+def _seam(maps: NDArray[np.floating]) -> NDArray[np.float64]:
     """For each map, how much more often the step from its last row to its first is the larger than the next step."""
-    across, inside = np.abs(maps[..., 0, :] - maps[..., -1, :]), np.abs(maps[..., 1, :] - maps[..., 0, :])
+    first, second, last = (maps[..., row, :] for row in (0, 1, -1))
+    across, inside = np.abs(first - last), np.abs(second - first)
     excess: NDArray[np.float64] = np.sign(across - inside).reshape(len(maps), -1).mean(1, dtype=np.float64)
     return excess
 
