@@ -40,18 +40,19 @@ def test_arviz_samples_keep_their_chains_vectors_and_prior(client, tmp_path):
     rng = np.random.default_rng(0)
     posterior = {"mu": rng.normal(size=(3, 200)), "theta": rng.normal(size=(3, 200, 2))}
     prior = {"mu": rng.normal(0, 10, (1, 300)), "theta": rng.normal(0, 10, (1, 300, 2))}
-    held = arviz.from_dict(posterior, prior=prior, sample_stats={"lp": -(posterior["mu"] ** 2) / 2})
-    held.posterior["theta"] = held.posterior["theta"].transpose()
-    from_file = thalweg.read(held.to_netcdf(tmp_path / "fit.nc"))
+    stats = {"lp": -(posterior["mu"] ** 2) / 2}
+    held = arviz.from_dict({"posterior": posterior, "prior": prior, "sample_stats": stats})
+    held["posterior"]["theta"] = held["posterior"]["theta"].transpose()
+    held.to_netcdf(tmp_path / "fit.nc")
+    from_file = thalweg.read(tmp_path / "fit.nc")
     assert (from_file.names, from_file.chain_lengths) == (("mu", "theta[0]", "theta[1]"), (200, 200, 200))
-    for form in (held, held.to_datatree(), held.posterior):
+    for form in (held, held.posterior, held.posterior.to_dataset()):
         assert_same(thalweg.read(form), from_file)
-    for form in (held, held.to_datatree()):
-        assert_same(thalweg.read(form).prior, from_file.prior)
+    assert_same(thalweg.read(held).prior, from_file.prior)
     stored = client.degeneracy.upload(held)
     assert (stored.n_chains, stored.n_prior_samples) == (3, 300)
     with pytest.raises(thalweg.InvalidInputError, match="need a posterior"):
-        thalweg.read(arviz.from_dict(prior=prior))
+        thalweg.read(arviz.from_dict({"prior": prior}))
 
 
 def test_walkers_chains_and_records_are_read_from_arrays():
