@@ -212,3 +212,9 @@ def test_a_restarted_montepython_chain_counts_once(write, tmp_path, values, coun
     write("2031-05-02_300__1.txt", counts, misfit, values)
     write("2031-05-01_100_.paramnames", "a\nb\nc\n")
     assert_array_equal(read([tmp_path]).samples.values, values)
+
+
+def test_a_cobaya_header_with_far_too_many_names_is_refused(tmp_path):
+    np.savetxt(tmp_path / "run.1.txt", np.ones((50, 4)), header="weight minuslogpost a b c d e f g")
+    with pytest.raises(InvalidInputError, match="does not name the 4 columns"):
+        read([tmp_path])

@@ -15,6 +15,7 @@ from thalweg_degeneracy.readers.runs import Files, Run, grouped, present
 from thalweg_degeneracy.readers.settings import bounded, finite_number, section, with_normal_prior
 from thalweg_degeneracy.samples import Draws, Order, Parameter
 from thalweg_degeneracy.samples.resemblance import is_whole
+from thalweg_service.errors import InvalidInputError
 
 _HEADER = re.compile(rb"(\xef\xbb\xbf)?#\s*weight\s+minuslogpost\s")
 
@@ -45,7 +46,9 @@ def _document(file: File) -> dict[str, Any]:
 
 
 def _read(settings: dict[str, Any], file: File, options: ReadOptions) -> Draws:
-    draws = text.as_draws(text.load(file), "Cobaya")
+    if not (table := text.load(file)).header:
+        raise InvalidInputError(f"{file.name}: the header does not name the {table.values.shape[1]} columns.")
+    draws = text.as_draws(table, "Cobaya")
     post = section(settings, "post")
     described = section(settings, "params") | section(post, "add", "params")
     samplers = section(settings, "sampler")
