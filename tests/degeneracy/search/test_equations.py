@@ -106,3 +106,11 @@ def test_digits_match_the_scatter(value, scatter, expected):
 def test_anything_but_a_formula_is_refused(text):
     with pytest.raises(InvalidInputError):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("scale", "shape", "text"),
+    [(1 / 3, "p0/p1", "a / (3 * b)"), (-2 / 3, "p0/p1", "-2 * a / (3 * b)"), (1 / 3, "p0*p1", "1/3 * a * b")],
+)
+def test_thirds_are_never_written_as_endless_decimals(scale, shape, text):
+    assert render(constant(scale) * parse(shape), "ab", TEXT) == text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from math import copysign
 
 from thalweg_degeneracy.equations.digits import decimal, measurement, pi_fraction, simple_fraction
@@ -151,6 +152,9 @@ class _Printer:
             with_pi.insert(0, (f"{times if times > 1 else ''}{self.style.pi}", PRODUCT))
             without[:0] = [(str(over), ATOM)] * (over > 1)
             scale = copysign(1, scale)
+        if below and (thirds := _recurring(abs(scale))):
+            below.insert(0, (str(thirds.denominator), ATOM))
+            scale = copysign(thirds.numerator, scale)
         if abs(scale) != 1 or not above:
             above.insert(0, self._number(abs(scale), fractions=not below))
         top = self._factors(above)
@@ -179,8 +183,7 @@ class _Printer:
         return self.style.power.format(self._bound(self.piece(base), ATOM), above), POWER
 
     def _number(self, value: float, fractions: bool) -> Piece:
-        fraction = simple_fraction(value)
-        if fractions and fraction and fraction.denominator % 3 == 0:
+        if fractions and (fraction := _recurring(value)):
             return self.style.over.replace(" ", "").format(fraction.numerator, fraction.denominator), PRODUCT
         return render_number(value, self.style), ATOM
 
@@ -192,6 +195,12 @@ class _Printer:
     def _bound(self, piece: Piece, at_least: int) -> str:
         text, binding = piece
         return text if binding >= at_least else self.style.brackets.format(text)
+
+
+def _recurring(value: float) -> Fraction | None:
+    """The simple fraction that it is, if its decimals never end."""
+    fraction = simple_fraction(value)
+    return fraction if fraction and fraction.denominator % 3 == 0 else None
 
 
 def _factors(expr: Expr) -> list[Expr]:
