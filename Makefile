@@ -13,8 +13,9 @@ demo: .venv/installed
 serve: .venv/installed
 	$(BIN)/thalweg serve
 
+# Threads that spin while they wait would take the cores from the other test process.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # These two need the programs that .ci/install-tools installs.
 test-slow: .venv/installed-dev

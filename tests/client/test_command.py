@@ -172,7 +172,7 @@ def test_detect_gives_the_same_answer_through_a_service(served, chain, addresses
         ("train spectrum --url localhost:8001", 2, "http://"),
         ("detect chain.csv --period x", 2, "NAME=NUMBER"),
         ("worker inference", 2, "THALWEG_BROKER_URL"),
-        (f"train spectrum --url http://127.0.0.1:{free_ports(1)[0]}", 3, "thalweg serve"),
+        pytest.param(f"train spectrum --url http://127.0.0.1:{free_ports(1)[0]}", 3, "thalweg serve", id="no service"),
     ],
 )
 def test_a_mistake_has_a_message_and_an_exit_code_and_loses_nothing(thalweg, chain, tmp_path, line, status, words):
