@@ -24,7 +24,6 @@ from thalweg_service.settings import Settings
 
 log = logging.getLogger(__name__)
 
-
 BEAT_SECONDS = 0.5
 MAX_THREADS = 8
 QUICK_SECONDS = 4.0

@@ -156,7 +156,7 @@ class _Printer:
             below.insert(0, (str(thirds.denominator), ATOM))
             scale = copysign(thirds.numerator, scale)
         if abs(scale) != 1 or not above:
-            above.insert(0, self._number(abs(scale), fractions=not below))
+            above.insert(0, self._number(abs(scale), fractions=True))
         top = self._factors(above)
         if not below:
             return scale < 0, top

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from thalweg_degeneracy.readers.files import CLUTTER, File, blaming, check_count
+from thalweg_degeneracy.readers.files import CLUTTER, COMPRESSED_SUFFIX, File, blaming, check_count
 from thalweg_service.errors import InvalidInputError, TooLargeError
 
 MAX_UNPACKED_BYTES = 32 * 2**30
@@ -78,7 +78,7 @@ class _Unpacker:
         for magic, decompress in _DECOMPRESSORS.items():
             if head.startswith(magic):
                 with decompress(file.path) as stream:
-                    return [self._write(re.sub(r"\.(gz|xz|bz2|zst)$", "", file.name), stream)]
+                    return [self._write(re.sub(f"{COMPRESSED_SUFFIX}$", "", file.name), stream)]
         if _is_zip(file):
             return list(self._zip_members(file))
         return list(self._tar_members(file)) if _is_tar(file) else None

@@ -16,6 +16,7 @@ MAX_FILES = 10_000
 MAX_SIDE_FILE_BYTES = 4 * 2**20
 # Hidden folders, and what macOS leaves about. MultiNest may well write a file named ".txt".
 CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.\w[^/]*/|\._|\.DS_Store)")
+COMPRESSED_SUFFIX = r"\.(gz|xz|bz2|zst)"
 
 # The modules that turn a file's bytes into values. They report a broken file by many kinds of error.
 _PARSERS = re.compile(
@@ -119,7 +120,7 @@ def _files_at(path: Path) -> Iterator[File]:
     else:
         # run_1.txt and run.updated.yaml belong to the root "run", and run_post_BAO_1.txt does not.
         own = re.compile(
-            r"([._]+\d+)?(\.(updated|input|full|properties))?\.\w+(\.gz|\.xz|\.bz2|\.zst)?"
+            rf"([._]+\d+)?(\.(updated|input|full|properties))?\.\w+({COMPRESSED_SUFFIX})?"
             r"|_?(dead-birth|phys_live|(post_)?equal_weights|ev\.|params\.json).*"
         )
         siblings = path.parent.glob(f"{glob.escape(path.name)}*")

@@ -245,7 +245,7 @@ def _copy(data: NDArray[Any], rows: NDArray[np.intp], shape: tuple[int, ...], pa
         header = {"descr": dtype.str, "fortran_order": False, "shape": (len(rows), *shape)}
         np.lib.format.write_array_header_1_0(file, header)
         for some in slices(len(rows), data[0].size):
-            chosen = data[rows[some]]
+            chosen = data[rows[some]]  # Nested in the next line, this takes mypy minutes.
             batch = np.ascontiguousarray(chosen, dtype).reshape(-1, *shape)
             least = np.minimum(least, batch.min(axes))
             if whole.any():

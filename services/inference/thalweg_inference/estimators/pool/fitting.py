@@ -77,7 +77,8 @@ def fit_pool(
     seen, unseen = (_pairs(network, features, steps, each, generator) for each in (training, held_out))
     binary, until = _binary(features, training.values), budget.share(0.55)
     likelihoods = _fit_likelihoods(View(), seen, unseen, simulation, binary, until, generator, progress)
-    terms = max(each.emulator.factors.shape[1] for each in likelihoods if each.emulator)
+    emulator = next(each.emulator for each in likelihoods if each.emulator)
+    leverage = torch.tensor(emulator.factors.shape[1] / len(training.theta))
     simulators = _simulating_models(likelihoods, unseen, binary)
 
     progress(0.6, "Fitting likelihoods to summaries")
@@ -97,7 +98,6 @@ def fit_pool(
     proposal = _fit_proposal(real[0], real[1], free, budget, generator)
 
     progress(0.95, "Weighing the models")
-    leverage = torch.tensor(terms / len(training.theta))
     pool = Pool(prior, features, tuple(likelihoods), proposal, torch.ones(2 + len(likelihoods)), leverage)
     posteriors = Posteriors(pool, network, frame, features(held_out.values.T), shared_noise=False)
     weights = weigh(
